@@ -23,6 +23,7 @@ segment:
 
 table:
 	// R9 = the string table. glibc relocates its address in place; musl and the vDSO do not.
+	// The test for that is signed: gVisor links its vDSO below zero, and a library moved down has such a base.
 	MOVQ R8, SI
 	XORL R9, R9
 find:
@@ -33,7 +34,7 @@ find:
 	TESTQ   AX, AX
 	JNE     find
 	CMPQ    R9, objectInfo_base(DI)
-	JCC     path
+	JGE     path
 	ADDQ    objectInfo_base(DI), R9
 
 path:

@@ -25,6 +25,7 @@ segment:
 
 table:
 	// R9 = the string table. glibc relocates its address in place; musl and the vDSO do not.
+	// The test for that is signed: gVisor links its vDSO below zero, and a library moved down has such a base.
 	MOVD R8, R4
 	MOVD ZR, R9
 find:
@@ -33,7 +34,7 @@ find:
 	CSEL  EQ, R6, R9, R9
 	CBNZ  R3, find
 	CMP   R7, R9
-	BHS   path
+	BGE   path
 	ADD   R7, R9
 
 path:

@@ -87,3 +87,47 @@ func TestModulesHaveTheirNames(t *testing.T) {
 		t.Errorf("got %.100q, want %.100q", got, want)
 	}
 }
+
+// A library that is loaded below the address it was linked for has a base below zero.
+func TestModulesWithLibraryMovedDown(t *testing.T) {
+	high := Module{Path: filepath.Join(t.TempDir(), "libhigh.so"), Name: "libhigh.so.1"}
+	testenv.Library(t, high.Path, "int one(void) { return 1; }", "-Wl,-soname,"+high.Name, "-Wl,-Ttext-segment=0x4000000000000000")
+	defer mustOpen(t, high.Path).Close()
+	if modules := Modules(); !slices.Contains(modules, high) {
+		t.Errorf("%v is not among %v", high, modules)
+	}
+}
+
+// This is a dl_iterate_phdr with one object, in which nothing was relocated.
+const unrelocated = `
+#define _GNU_SOURCE
+#include <link.h>
+#define LINKED %#xul
+static const struct { Elf64_Dyn dynamic[3]; char strings[16]; } image = {
+	{{DT_SONAME, {1}}, {DT_STRTAB, {LINKED + sizeof image.dynamic}}}, "\0vdso.so.1"};
+static const Elf64_Phdr segment = {.p_type = PT_DYNAMIC, .p_vaddr = LINKED};
+int iterate(int (*visit)(struct dl_phdr_info *, size_t, void *), void *data) {
+	struct dl_phdr_info nameless = {0}, info = {(Elf64_Addr)&image - LINKED, "vdso", &segment, 1};
+	return visit(&nameless, sizeof info, data) || visit(&info, sizeof info, data);
+}
+`
+
+func TestVDSOAtAnyLinkAddress(t *testing.T) {
+	for _, linked := range []uint64{0, 0xffffffffff700000} { // the second is gVisor's
+		h := mustOpen(t, testenv.Library(t, filepath.Join(t.TempDir(), "libiterate.so"), fmt.Sprintf(unrelocated, linked)))
+		iterate, err := h.Symbol("iterate")
+		if err != nil {
+			t.Fatal(err)
+		}
+		const want = "\x00\x00" + "\x00vdso\x00" + "\x0evdso.so.1\x00"
+		for size := 1; size <= len(want); size++ {
+			buffer := make([]byte, size+1)
+			buffer[size] = '!'
+			records, whole := transcribe(iterate, buffer[:size])
+			if whole != (size == len(want)) || whole && string(records) != want || buffer[size] != '!' {
+				t.Errorf("linked at %#x, with %d bytes: got %q, whole %v", linked, size, buffer, whole)
+			}
+		}
+		h.Close()
+	}
+}
