@@ -20,7 +20,7 @@ type driver struct {
 	devices int
 
 	// The calls whose cost matters most skip the generated bindings.
-	launch, allocate, free ffi.Addr
+	launch, current, allocate, free ffi.Addr
 }
 
 // started keeps only success, so that a program may add a source and try again.
@@ -51,16 +51,26 @@ func startDriver(op string) (*driver, error) {
 	if count == 0 {
 		return nil, d.explain(op, "cuDeviceGetCount", cu.CUDA_ERROR_NO_DEVICE)
 	}
-	launch, err := lib.Symbol("cuLaunchKernelEx")
-	if err != nil {
-		return nil, d.explain(op, "cuLaunchKernelEx", err)
+	if d.launch, err = d.need(op, "cuLaunchKernelEx"); err != nil {
+		return nil, err
+	}
+	if d.current, err = d.need(op, "cuCtxGetCurrent"); err != nil {
+		return nil, err
 	}
 	// Without these two, allocation does without a pool.
 	allocate, _ := lib.Symbol("cuMemAllocFromPoolAsync")
 	free, _ := lib.Symbol("cuMemFreeAsync")
-	d.devices, d.launch, d.allocate, d.free = int(count), ffi.Addr(launch), ffi.Addr(allocate), ffi.Addr(free)
+	d.devices, d.allocate, d.free = int(count), ffi.Addr(allocate), ffi.Addr(free)
 	started.Store(d)
 	return d, nil
+}
+
+func (d *driver) need(op, name string) (ffi.Addr, error) {
+	symbol, err := d.lib.Symbol(name)
+	if err != nil {
+		return 0, d.explain(op, name, err)
+	}
+	return ffi.Addr(symbol), nil
 }
 
 // explain says why a call that brings the driver up failed.

@@ -10,6 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/purecuda/purecuda/cuda/sys/cu"
+	"github.com/purecuda/purecuda/internal/ffi"
 )
 
 // gpu is one context and what all Devices opened on it share.
@@ -127,22 +128,27 @@ func (g *gpu) releaseContext(borrowed bool) error {
 	return cu.DevicePrimaryCtxRelease_v2(g.id)
 }
 
+// do runs f on a locked thread with the context current.
+func (g *gpu) do(f func() error) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if ffi.Stores(g.driver.current, uint64(g.ctx)) {
+		return f()
+	}
+	return g.visit(f)
+}
+
 // contextSlots holds the heap words that cuCtxGetCurrent writes.
 var contextSlots = sync.Pool{New: func() any { return new(cu.CUcontext) }}
 
-// do runs f on a locked thread with the context current.
-func (g *gpu) do(f func() error) (err error) {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
+// visit is do on a locked thread that has another context, or none.
+func (g *gpu) visit(f func() error) (err error) {
 	slot := contextSlots.Get().(*cu.CUcontext)
 	err = cu.CtxGetCurrent(slot)
 	before := *slot
 	contextSlots.Put(slot)
 	if err != nil {
 		return err
-	}
-	if before == g.ctx {
-		return f()
 	}
 	if err := cu.CtxSetCurrent(g.ctx); err != nil {
 		return err

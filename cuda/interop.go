@@ -128,7 +128,7 @@ func WrapContext(ctx cu.CUcontext) (*Device, error) {
 		return nil, err
 	}
 	var id cu.CUdevice
-	visitor := gpu{ctx: ctx, borrowed: true}
+	visitor := gpu{driver: d, ctx: ctx, borrowed: true}
 	if err := visitor.do(func() error { return cu.CtxGetDevice(&id) }); err != nil {
 		return nil, failed(op, err)
 	}

@@ -82,6 +82,9 @@ func (r *resource) admitForeign(s *Stream) error {
 	if !r.acquire() {
 		return ErrClosed
 	}
+	if r.seenOn(s) {
+		return nil
+	}
 	if err := r.usedOn(s); err != nil {
 		r.release()
 		return err

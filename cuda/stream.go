@@ -182,12 +182,19 @@ func (s *Stream) quickly(f func() error) error {
 // direct is quickly for a call by address. Go memory in its arguments must be
 // on the heap and stay reachable.
 func (s *Stream) direct(fn ffi.Addr, a, b, c, d uintptr) error {
-	return s.quickly(func() error {
-		if code := cu.CUresult(ffi.Status(fn, a, b, c, d)); code != cu.CUDA_SUCCESS {
-			return code
+	if !s.borrowed { // written out, since two more calls show in the cost of a launch
+		if err := status(ffi.Status(fn, a, b, c, d)); err == nil || !wantsContext(err) {
+			return err
 		}
+	}
+	return s.gpu.do(func() error { return status(ffi.Status(fn, a, b, c, d)) })
+}
+
+func status(code int32) error {
+	if code == 0 {
 		return nil
-	})
+	}
+	return cu.CUresult(code)
 }
 
 // wantsContext reports whether a call was refused for want of the right current context.

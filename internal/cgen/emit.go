@@ -149,7 +149,7 @@ switch s {`, a.defined(status), lib.title)
 			}
 		}
 	}
-	s.printf("}\nreturn \"\"\n}\n\nfunc check(ret uintptr, err error) error {\nswitch s := %s(ret); s {\ncase 0:\nreturn err", status)
+	s.printf("}\nreturn \"\"\n}\n\nfunc check(ret int32, err error) error {\nswitch s := %s(ret); s {\ncase 0:\nreturn err", status)
 	for _, name := range common {
 		s.printf("case %[1]s:\nreturn %[1]s // as a constant it is not allocated, which matters to a polling loop", name)
 	}
@@ -186,7 +186,11 @@ func (s *source) function(f *funcDecl, returnsStatus bool) {
 	}
 	s.printf("// %s calls %s.%s", f.goName, f.cName, note)
 	head := fmt.Sprintf("func %s(%s)", f.goName, strings.Join(params, ", "))
-	call := fmt.Sprintf("_%s.Call(%s)", f.cName, strings.Join(args, ", "))
+	method := "Result"
+	if returnsStatus {
+		method = "Call"
+	}
+	call := fmt.Sprintf("_%s.%s(%s)", f.cName, method, strings.Join(args, ", "))
 	value := f.result + "(ret)"
 	switch {
 	case f.former != "": // all such return a status

@@ -16,18 +16,71 @@ TEXT status<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ 8(DI), DI
 	JMP  AX
 
+GLOBL ·storesShim(SB), NOPTR|RODATA, $8
+DATA ·storesShim(SB)/8, $stores<>(SB)
+
+// stores is entered by the C convention, with the function and the wanted word
+// at DI. It returns 0 if the function did and stored that word.
+TEXT stores<>(SB), NOSPLIT|NOFRAME, $0
+	ADJSP $24
+	MOVQ  8(DI), AX
+	MOVQ  AX, 8(SP)
+	NOTQ  AX
+	MOVQ  AX, 0(SP)
+	MOVQ  0(DI), AX
+	MOVQ  SP, DI
+	CALL  AX
+	MOVQ  0(SP), CX
+	CMPQ  CX, 8(SP)
+	SETNE CX
+	ORB   CX, AX
+	ADJSP $-24
+	RET
+
+// Room for the words past the six registers. One more word leaves the stack aligned.
+#define SAVED ((const_MaxArgs-6)*8)
+
+GLOBL ·wordsShim(SB), NOPTR|RODATA, $8
+DATA ·wordsShim(SB)/8, $words<>(SB)
+
+// words is entered by the C convention, with a wordCall at DI. It lays out all
+// words in a row, so that the first six fall in the red zone and the rest in place.
+TEXT words<>(SB), NOSPLIT|NOFRAME, $0
+	ADJSP $(SAVED+8)
+	MOVQ  wordCall_fn(DI), AX
+	MOVQ  wordCall_first(DI), SI
+	MOVQ  wordCall_count(DI), CX
+	LEAQ  -48(SP), R10
+	MOVQ  R10, DI
+next:
+	DECQ CX
+	JS   registers
+	MOVQ Arg_ptr(SI), DX
+	ADDQ Arg_bits(SI), DX
+	MOVQ DX, (DI)
+	ADDQ $Arg__size, SI
+	ADDQ $8, DI
+	JMP  next
+registers:
+	MOVQ  0(R10), DI
+	MOVQ  8(R10), SI
+	MOVQ  16(R10), DX
+	MOVQ  24(R10), CX
+	MOVQ  32(R10), R8
+	MOVQ  40(R10), R9
+	CALL  AX
+	ADJSP $-(SAVED+8)
+	RET
+
 GLOBL ·frameShim(SB), NOPTR|RODATA, $8
 DATA ·frameShim(SB)/8, $call<>(SB)
-
-// Room for the words past the six registers and for BX, which leaves the stack aligned.
-#define SAVED ((const_MaxArgs-6)*8)
 
 // call is entered by the C convention, with a frame at DI. It leaves the result in the first word.
 TEXT call<>(SB), NOSPLIT|NOFRAME, $0
 	ADJSP $(SAVED+8)
 	MOVQ  BX, SAVED(SP)
 	MOVQ  DI, BX
-	MOVQ  frame_stacked(BX), CX
+	MOVQ  (frame_used+usage_stack)(BX), CX
 next:
 	DECQ CX
 	JS   registers

@@ -13,3 +13,15 @@ func Status(fn Addr, a, b, c, d uintptr) int32 {
 	words := [4]uintptr{a, b, c, d}
 	return int32(Call(fn, (*[4]uintptr)(noescape(unsafe.Pointer(&words)))[:]))
 }
+
+// InvokeStatus is [Invoke] for a function that returns a C int.
+func InvokeStatus(fn Addr, args []Arg) int32 { return int32(Invoke(fn, args)) }
+
+// Stores reports whether fn, a C function int(word *), stores want and returns 0.
+func Stores(fn Addr, want uint64) bool {
+	f := frames.Get().(*frame)
+	defer frames.Put(f)
+	word := &f.copies[0]
+	*word = ^want
+	return Status(fn, uintptr(unsafe.Pointer(word)), 0, 0, 0) == 0 && *word == want
+}

@@ -7,9 +7,9 @@ import (
 	"reflect"
 	"runtime"
 	"strings"
-	"sync"
 	"testing"
 	"unsafe"
+	"weak"
 
 	"github.com/ebitengine/purego"
 )
@@ -28,8 +28,9 @@ const sample = `
 typedef struct { long long a[6]; } context;
 int add(int a, int b, int c, int *out) { return *out = a + b + c; }
 int scale(int a, float x, int *out, context c) { return *out = a * x + c.a[5]; }
-void later(void (*callback)(void), int *out) { callback(); *out = 42; }
-void later_mixed(void (*callback)(void), int *out, double x) { callback(); *out = x; }
+long long later(void (*callback)(void), int *out) { callback(); *out = 42; return 7; }
+long long later_mixed(void (*callback)(void), int *out, double x) { callback(); *out = x; return 7; }
+int one(long long *out) { *out = 1; return 0; }
 `
 
 func TestBindErrors(t *testing.T) {
@@ -93,34 +94,71 @@ func TestPointersSurviveAMovingStack(t *testing.T) {
 		return 0
 	})))
 	later, mixed := find("later"), find("later_mixed")
-	var a, b int32
-	var wg sync.WaitGroup
-	wg.Go(func() {
-		var out int32
-		Invoke(later, []Arg{callback, Pointer(unsafe.Pointer(&out))})
-		a = out
-	})
-	wg.Go(func() {
-		var out int32
-		Invoke(mixed, []Arg{callback, Pointer(unsafe.Pointer(&out)), Float64(43)})
-		b = out
-	})
-	wg.Wait()
-	if a != 42 || b != 43 {
-		t.Fatalf("got %d and %d", a, b)
+	for name, call := range map[string]func() bool{
+		"words": func() bool {
+			var out int32
+			return Invoke(later, []Arg{callback, Pointer(unsafe.Pointer(&out))}) == 7 && out == 42
+		},
+		"mixed": func() bool {
+			var out int32
+			return Invoke(mixed, []Arg{callback, Pointer(unsafe.Pointer(&out)), Float64(43)}) == 7 && out == 43
+		},
+		"words, for a status": func() bool {
+			var out int32
+			return InvokeStatus(later, []Arg{callback, Pointer(unsafe.Pointer(&out))}) == 7 && out == 42
+		},
+		"mixed, for a status": func() bool {
+			var out int32
+			return InvokeStatus(mixed, []Arg{callback, Pointer(unsafe.Pointer(&out)), Float64(43)}) == 7 && out == 43
+		},
+	} {
+		right := make(chan bool)
+		go func() { right <- call() }() // a new goroutine has a small stack
+		if !<-right {
+			t.Errorf("%s: the result or the variable is wrong", name)
+		}
+	}
+}
+
+func TestArgumentsLastThroughACall(t *testing.T) {
+	var (
+		watched weak.Pointer[[64]int32]
+		alive   bool
+	)
+	callback := Word(uint64(purego.NewCallback(func() uintptr {
+		runtime.GC()
+		runtime.GC()
+		alive = watched.Value() != nil
+		return 0
+	})))
+	onlyReference := func() Arg {
+		out := new([64]int32)
+		watched = weak.Make(out)
+		return Pointer(unsafe.Pointer(out))
+	}
+	later := build(t, sample)("later")
+	if Invoke(later, []Arg{callback, onlyReference()}); !alive {
+		t.Error("Invoke let an argument be collected")
+	}
+	if InvokeStatus(later, []Arg{callback, onlyReference()}); !alive {
+		t.Error("InvokeStatus let an argument be collected")
 	}
 }
 
 // calls returns each way to call, for the test of allocations and the benchmark.
 func calls(tb testing.TB) map[string]func() {
 	find := build(tb, sample)
-	add, scale, out := find("add"), find("scale"), new(int32)
+	add, scale, one, out := find("add"), find("scale"), find("one"), new(int32)
 	words := []uintptr{1, 2, 3, uintptr(unsafe.Pointer(out))}
 	return map[string]func(){
 		"Call": func() { Call(add, words); runtime.KeepAlive(out) },
 		"InvokeWords": func() {
 			Invoke(add, []Arg{Word(1), Word(2), Word(3), Pointer(unsafe.Pointer(out))})
 		},
+		"InvokeStatus": func() {
+			InvokeStatus(add, []Arg{Word(1), Word(2), Word(3), Pointer(unsafe.Pointer(out))})
+		},
+		"Stores": func() { Stores(one, 1) },
 		"InvokeMixed": func() {
 			context := [6]int64{5: 1}
 			Invoke(scale, []Arg{Word(2), Float32(2.5), Pointer(unsafe.Pointer(out)), Struct(unsafe.Pointer(&context), 48)})
@@ -144,7 +182,7 @@ func BenchmarkCall(b *testing.B) {
 	}
 	out := new(int32)
 	all["BindMixed"] = func() { scale(2, 2.5, out, struct{ A [6]int64 }{}) }
-	for _, name := range []string{"Call", "InvokeWords", "InvokeMixed", "BindMixed"} {
+	for _, name := range []string{"Call", "InvokeWords", "InvokeStatus", "Stores", "InvokeMixed", "BindMixed"} {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for call := all[name]; b.Loop(); {

@@ -46,28 +46,29 @@ func Invoke(fn Addr, args []Arg) uintptr {
 // A frame is a call laid out for one convention. It lies on the heap because C
 // reads it. Its first four fields are known to the assembly.
 type frame struct {
-	floats  [floatRegisters]uint64
-	fn      Addr
-	words   [MaxArgs]uintptr // the integer registers, then the stack
-	stacked int              // how many of them go on the stack
+	floats [floatRegisters]uint64
+	fn     Addr
+	words  [MaxArgs]uintptr // the integer registers, then the stack
+	used   usage
 
-	used    struct{ ints, floats, stack, copies int }
 	copies  [36]uint64 // structs that are passed by reference
 	staging [32]uint64
 }
+
+// usage counts the filled words of a frame.
+type usage struct{ ints, floats, stack, copies int }
 
 var frames = sync.Pool{New: func() any { return new(frame) }}
 
 func invokeFrame(fn Addr, args []Arg) uintptr {
 	f := frames.Get().(*frame)
-	f.used = struct{ ints, floats, stack, copies int }{}
+	f.used = usage{}
 	for i := range args {
 		f.add(&args[i])
 	}
 	var r uintptr
 	switch f.fn = fn; {
 	case direct:
-		f.stacked = f.used.stack
 		r = f.callDirect()
 	case f.used.floats > 0:
 		// purego cannot set the float registers apart from the integer ones.

@@ -1,4 +1,4 @@
-//go:build (((linux || darwin) && amd64) || ((linux || darwin || windows) && arm64)) && !purecuda_static
+//go:build ((darwin && amd64) || ((linux || darwin || windows) && arm64)) && !purecuda_static
 
 package ffi
 

@@ -47,9 +47,9 @@ type Func struct {
 	addr atomic.Uintptr
 }
 
-// Call calls the function and returns its integer result, or else the error
-// from opening the library or finding the export.
-func (f *Func) Call(args ...ffi.Arg) (uintptr, error) {
+// Call calls a function that returns a status. The error is from opening the
+// library or finding the export.
+func (f *Func) Call(args ...ffi.Arg) (int32, error) {
 	addr := f.addr.Load()
 	if addr == 0 {
 		var err error
@@ -57,10 +57,22 @@ func (f *Func) Call(args ...ffi.Arg) (uintptr, error) {
 			return 0, err
 		}
 	}
+	return ffi.InvokeStatus(ffi.Addr(addr), args), nil
+}
+
+// Result is Call for a function with any other integer result, or none.
+func (f *Func) Result(args ...ffi.Arg) (uintptr, error) {
+	addr, err := f.bind()
+	if err != nil {
+		return 0, err
+	}
 	return ffi.Invoke(ffi.Addr(addr), args), nil
 }
 
 func (f *Func) bind() (uintptr, error) {
+	if addr := f.addr.Load(); addr != 0 {
+		return addr, nil
+	}
 	lib, err := f.Library.get()
 	if err != nil {
 		return 0, err

@@ -220,7 +220,7 @@ func (s CUresult) Name() string {
 	return ""
 }
 
-func check(ret uintptr, err error) error {
+func check(ret int32, err error) error {
 	switch s := CUresult(ret); s {
 	case 0:
 		return err

@@ -43,7 +43,7 @@ var _cublasGetCudartVersion = lazy.Func{Library: &libcublas, Name: "cublasGetCud
 
 // GetCudartVersion calls cublasGetCudartVersion.
 func GetCudartVersion() (uint64, error) {
-	ret, err := _cublasGetCudartVersion.Call()
+	ret, err := _cublasGetCudartVersion.Result()
 	return uint64(ret), err
 }
 
@@ -212,7 +212,7 @@ var _cublasGetStatusName = lazy.Func{Library: &libcublas, Name: "cublasGetStatus
 
 // GetStatusName calls cublasGetStatusName.
 func GetStatusName(status Status_t) (string, error) {
-	ret, err := _cublasGetStatusName.Call(ffi.Word(uint64(status)))
+	ret, err := _cublasGetStatusName.Result(ffi.Word(uint64(status)))
 	return lazy.String((*byte)(lazy.Address(ret))), err
 }
 
@@ -220,7 +220,7 @@ var _cublasGetStatusString = lazy.Func{Library: &libcublas, Name: "cublasGetStat
 
 // GetStatusString calls cublasGetStatusString.
 func GetStatusString(status Status_t) (string, error) {
-	ret, err := _cublasGetStatusString.Call(ffi.Word(uint64(status)))
+	ret, err := _cublasGetStatusString.Result(ffi.Word(uint64(status)))
 	return lazy.String((*byte)(lazy.Address(ret))), err
 }
 
@@ -361,7 +361,7 @@ var _cublasXerbla = lazy.Func{Library: &libcublas, Name: "cublasXerbla"}
 
 // Xerbla calls cublasXerbla.
 func Xerbla(srName *byte, info int32) error {
-	_, err := _cublasXerbla.Call(ffi.Pointer(unsafe.Pointer(srName)), ffi.Word(uint64(info)))
+	_, err := _cublasXerbla.Result(ffi.Pointer(unsafe.Pointer(srName)), ffi.Word(uint64(info)))
 	return err
 }
 

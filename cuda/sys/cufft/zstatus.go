@@ -60,7 +60,7 @@ func (s Result) Name() string {
 	return ""
 }
 
-func check(ret uintptr, err error) error {
+func check(ret int32, err error) error {
 	switch s := Result(ret); s {
 	case 0:
 		return err

@@ -44,7 +44,7 @@ func (s Status_t) Name() string {
 	return ""
 }
 
-func check(ret uintptr, err error) error {
+func check(ret int32, err error) error {
 	switch s := Status_t(ret); s {
 	case 0:
 		return err

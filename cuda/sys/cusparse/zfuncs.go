@@ -43,7 +43,7 @@ var _cusparseGetErrorName = lazy.Func{Library: &libcusparse, Name: "cusparseGetE
 
 // GetErrorName calls cusparseGetErrorName.
 func GetErrorName(status Status_t) (string, error) {
-	ret, err := _cusparseGetErrorName.Call(ffi.Word(uint64(status)))
+	ret, err := _cusparseGetErrorName.Result(ffi.Word(uint64(status)))
 	return lazy.String((*byte)(lazy.Address(ret))), err
 }
 
@@ -51,7 +51,7 @@ var _cusparseGetErrorString = lazy.Func{Library: &libcusparse, Name: "cusparseGe
 
 // GetErrorString calls cusparseGetErrorString.
 func GetErrorString(status Status_t) (string, error) {
-	ret, err := _cusparseGetErrorString.Call(ffi.Word(uint64(status)))
+	ret, err := _cusparseGetErrorString.Result(ffi.Word(uint64(status)))
 	return lazy.String((*byte)(lazy.Address(ret))), err
 }
 
@@ -150,7 +150,7 @@ var _cusparseGetMatType = lazy.Func{Library: &libcusparse, Name: "cusparseGetMat
 
 // GetMatType calls cusparseGetMatType.
 func GetMatType(descrA MatDescr_t) (MatrixType_t, error) {
-	ret, err := _cusparseGetMatType.Call(ffi.Word(uint64(descrA)))
+	ret, err := _cusparseGetMatType.Result(ffi.Word(uint64(descrA)))
 	return MatrixType_t(ret), err
 }
 
@@ -165,7 +165,7 @@ var _cusparseGetMatFillMode = lazy.Func{Library: &libcusparse, Name: "cusparseGe
 
 // GetMatFillMode calls cusparseGetMatFillMode.
 func GetMatFillMode(descrA MatDescr_t) (FillMode_t, error) {
-	ret, err := _cusparseGetMatFillMode.Call(ffi.Word(uint64(descrA)))
+	ret, err := _cusparseGetMatFillMode.Result(ffi.Word(uint64(descrA)))
 	return FillMode_t(ret), err
 }
 
@@ -180,7 +180,7 @@ var _cusparseGetMatDiagType = lazy.Func{Library: &libcusparse, Name: "cusparseGe
 
 // GetMatDiagType calls cusparseGetMatDiagType.
 func GetMatDiagType(descrA MatDescr_t) (DiagType_t, error) {
-	ret, err := _cusparseGetMatDiagType.Call(ffi.Word(uint64(descrA)))
+	ret, err := _cusparseGetMatDiagType.Result(ffi.Word(uint64(descrA)))
 	return DiagType_t(ret), err
 }
 
@@ -195,7 +195,7 @@ var _cusparseGetMatIndexBase = lazy.Func{Library: &libcusparse, Name: "cusparseG
 
 // GetMatIndexBase calls cusparseGetMatIndexBase.
 func GetMatIndexBase(descrA MatDescr_t) (IndexBase_t, error) {
-	ret, err := _cusparseGetMatIndexBase.Call(ffi.Word(uint64(descrA)))
+	ret, err := _cusparseGetMatIndexBase.Result(ffi.Word(uint64(descrA)))
 	return IndexBase_t(ret), err
 }
 

@@ -14,7 +14,7 @@ var _nppGetLibVersion = lazy.Func{Library: &libnppc, Name: "nppGetLibVersion"}
 
 // GetLibVersion calls nppGetLibVersion.
 func GetLibVersion() (*NppLibraryVersion, error) {
-	ret, err := _nppGetLibVersion.Call()
+	ret, err := _nppGetLibVersion.Result()
 	return (*NppLibraryVersion)(lazy.Address(ret)), err
 }
 
@@ -22,7 +22,7 @@ var _nppGetGpuNumSMs = lazy.Func{Library: &libnppc, Name: "nppGetGpuNumSMs", Gon
 
 // GetGpuNumSMs calls nppGetGpuNumSMs. CUDA 13.0 lacks it.
 func GetGpuNumSMs() (int32, error) {
-	ret, err := _nppGetGpuNumSMs.Call()
+	ret, err := _nppGetGpuNumSMs.Result()
 	return int32(ret), err
 }
 
@@ -30,7 +30,7 @@ var _nppGetMaxThreadsPerBlock = lazy.Func{Library: &libnppc, Name: "nppGetMaxThr
 
 // GetMaxThreadsPerBlock calls nppGetMaxThreadsPerBlock. CUDA 13.0 lacks it.
 func GetMaxThreadsPerBlock() (int32, error) {
-	ret, err := _nppGetMaxThreadsPerBlock.Call()
+	ret, err := _nppGetMaxThreadsPerBlock.Result()
 	return int32(ret), err
 }
 
@@ -38,7 +38,7 @@ var _nppGetMaxThreadsPerSM = lazy.Func{Library: &libnppc, Name: "nppGetMaxThread
 
 // GetMaxThreadsPerSM calls nppGetMaxThreadsPerSM. CUDA 13.0 lacks it.
 func GetMaxThreadsPerSM() (int32, error) {
-	ret, err := _nppGetMaxThreadsPerSM.Call()
+	ret, err := _nppGetMaxThreadsPerSM.Result()
 	return int32(ret), err
 }
 
@@ -46,7 +46,7 @@ var _nppGetGpuDeviceProperties = lazy.Func{Library: &libnppc, Name: "nppGetGpuDe
 
 // GetGpuDeviceProperties calls nppGetGpuDeviceProperties. CUDA 13.0 lacks it.
 func GetGpuDeviceProperties(pMaxThreadsPerSM, pMaxThreadsPerBlock, pNumberOfSMs *int32) (int32, error) {
-	ret, err := _nppGetGpuDeviceProperties.Call(ffi.Pointer(unsafe.Pointer(pMaxThreadsPerSM)), ffi.Pointer(unsafe.Pointer(pMaxThreadsPerBlock)), ffi.Pointer(unsafe.Pointer(pNumberOfSMs)))
+	ret, err := _nppGetGpuDeviceProperties.Result(ffi.Pointer(unsafe.Pointer(pMaxThreadsPerSM)), ffi.Pointer(unsafe.Pointer(pMaxThreadsPerBlock)), ffi.Pointer(unsafe.Pointer(pNumberOfSMs)))
 	return int32(ret), err
 }
 
@@ -54,7 +54,7 @@ var _nppGetGpuName = lazy.Func{Library: &libnppc, Name: "nppGetGpuName", Gone: 1
 
 // GetGpuName calls nppGetGpuName. CUDA 13.0 lacks it.
 func GetGpuName() (string, error) {
-	ret, err := _nppGetGpuName.Call()
+	ret, err := _nppGetGpuName.Result()
 	return lazy.String((*byte)(lazy.Address(ret))), err
 }
 
@@ -62,7 +62,7 @@ var _nppGetStream = lazy.Func{Library: &libnppc, Name: "nppGetStream", Gone: 130
 
 // GetStream calls nppGetStream. CUDA 13.0 lacks it.
 func GetStream() (cu.CUstream, error) {
-	ret, err := _nppGetStream.Call()
+	ret, err := _nppGetStream.Result()
 	return cu.CUstream(ret), err
 }
 
@@ -77,7 +77,7 @@ var _nppGetStreamNumSMs = lazy.Func{Library: &libnppc, Name: "nppGetStreamNumSMs
 
 // GetStreamNumSMs calls nppGetStreamNumSMs. CUDA 13.0 lacks it.
 func GetStreamNumSMs() (uint32, error) {
-	ret, err := _nppGetStreamNumSMs.Call()
+	ret, err := _nppGetStreamNumSMs.Result()
 	return uint32(ret), err
 }
 
@@ -85,7 +85,7 @@ var _nppGetStreamMaxThreadsPerSM = lazy.Func{Library: &libnppc, Name: "nppGetStr
 
 // GetStreamMaxThreadsPerSM calls nppGetStreamMaxThreadsPerSM. CUDA 13.0 lacks it.
 func GetStreamMaxThreadsPerSM() (uint32, error) {
-	ret, err := _nppGetStreamMaxThreadsPerSM.Call()
+	ret, err := _nppGetStreamMaxThreadsPerSM.Result()
 	return uint32(ret), err
 }
 

@@ -153,7 +153,7 @@ func (s NppStatus) Name() string {
 	return ""
 }
 
-func check(ret uintptr, err error) error {
+func check(ret int32, err error) error {
 	switch s := NppStatus(ret); s {
 	case 0:
 		return err

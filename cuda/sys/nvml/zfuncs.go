@@ -34,7 +34,7 @@ var _nvmlErrorString = lazy.Func{Library: &libnvml, Name: "nvmlErrorString"}
 
 // ErrorString calls nvmlErrorString.
 func ErrorString(result Return_t) (string, error) {
-	ret, err := _nvmlErrorString.Call(ffi.Word(uint64(result)))
+	ret, err := _nvmlErrorString.Result(ffi.Word(uint64(result)))
 	return lazy.String((*byte)(lazy.Address(ret))), err
 }
 

@@ -82,7 +82,7 @@ func (s Return_t) Name() string {
 	return ""
 }
 
-func check(ret uintptr, err error) error {
+func check(ret int32, err error) error {
 	switch s := Return_t(ret); s {
 	case 0:
 		return err

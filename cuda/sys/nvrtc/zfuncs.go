@@ -13,7 +13,7 @@ var _nvrtcGetErrorString = lazy.Func{Library: &libnvrtc, Name: "nvrtcGetErrorStr
 
 // GetErrorString calls nvrtcGetErrorString.
 func GetErrorString(result Result) (string, error) {
-	ret, err := _nvrtcGetErrorString.Call(ffi.Word(uint64(result)))
+	ret, err := _nvrtcGetErrorString.Result(ffi.Word(uint64(result)))
 	return lazy.String((*byte)(lazy.Address(ret))), err
 }
 

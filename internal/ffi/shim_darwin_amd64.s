@@ -1,4 +1,4 @@
-//go:build (linux || darwin) && !purecuda_static
+//go:build !purecuda_static
 
 #include "textflag.h"
 #include "go_asm.h"
