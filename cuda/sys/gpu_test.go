@@ -9,7 +9,6 @@ import (
 	"github.com/purecuda/purecuda/cuda/sys"
 	"github.com/purecuda/purecuda/cuda/sys/curand"
 	"github.com/purecuda/purecuda/cuda/sys/npp"
-	"github.com/purecuda/purecuda/loader"
 )
 
 // NVIDIA's own code takes floats among integers, and a struct of 16 bytes.
@@ -17,15 +16,10 @@ func TestGPULibrariesTakeFloatsAndStructs(t *testing.T) {
 	cudatest.Device(t)
 	var box [2][2]float64
 	var g curand.Generator_t
-	err := errors.Join(
+	checkOrSkip(t, errors.Join(
 		npp.GetRotateBound(npp.NppiRect{X: 1, Y: 2, Width: 11, Height: 21}, &box, 0, 100, 200),
 		curand.CreateGeneratorHost(&g, curand.CURAND_RNG_PSEUDO_XORWOW),
-	)
-	if absent := new(loader.Error); errors.As(err, &absent) {
-		t.Skip(err)
-	} else if err != nil {
-		t.Fatal(err)
-	}
+	))
 	defer func() { _ = curand.DestroyGenerator(g) }()
 	if box != [2][2]float64{{101, 202}, {111, 222}} {
 		t.Errorf("the shifted rectangle is %v", box)

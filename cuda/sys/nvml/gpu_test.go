@@ -29,6 +29,10 @@ func TestGPUAgreesWithTheDriver(t *testing.T) {
 		memory.Total < uint64(want.TotalMemory) {
 		t.Errorf("NVML says %s %d.%d %+v; the driver says %+v", got, major, minor, memory, want)
 	}
+	// Each part is rounded on its own.
+	if sum := memory.Reserved + memory.Free + memory.Used; memory.Reserved == 0 || max(sum, memory.Total)-min(sum, memory.Total) > 4<<20 {
+		t.Errorf("the parts of %+v do not add up", memory)
+	}
 	if err := nvml.DeviceGetMemoryInfo_v2(dev, &nvml.Memory_v2_t{}); err == nil {
 		t.Error("a struct with no version was accepted")
 	}
