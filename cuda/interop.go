@@ -36,19 +36,20 @@ func (s *Stream) Do(f func() error, uses ...Memory) error {
 	if err := s.enter(op); err != nil {
 		return err
 	}
-	defer s.release()
+	// Go makes every defer slow in a function with many defers and returns, so there are few.
 	var room [8]*resource
 	held := room[:0] // f may change uses
 	defer func() {
 		for _, r := range held {
 			r.release()
 		}
+		s.release()
 	}()
 	for _, m := range uses {
-		if m == nil {
-			return isNil(op, "a buffer")
+		var r *region
+		if m != nil {
+			r = m.span()
 		}
-		r := m.span()
 		if err := s.use(op, "a buffer", r); err != nil {
 			return err
 		}

@@ -63,8 +63,9 @@ func (c *baseline) do(f func() int32) error {
 	})
 }
 
-// compare returns the median time of a call from each side, taking turns. With
-// wait, the time runs until the GPU is done; otherwise until the calls are queued.
+// compare returns the median time of a call from C, and that plus the median of
+// what Go took longer in each round, since the host's pace drifts between rounds.
+// With wait, the time runs until the GPU is done; otherwise until the calls are queued.
 func (c *baseline) compare(b *testing.B, calls, n int, wait bool, fromC func(calls, n int32, a, b, c uint64) int32, fromGo func() error) (inGo, inC time.Duration) {
 	sides := [2]func() error{
 		func() error {
@@ -81,8 +82,9 @@ func (c *baseline) compare(b *testing.B, calls, n int, wait bool, fromC func(cal
 			})
 		},
 	}
-	var times [2][]time.Duration
+	var base, extra []time.Duration
 	for b.Loop() {
+		var round [2]time.Duration
 		for _, side := range []int{0, 1, 1, 0} {
 			start := time.Now()
 			gputest.Check(b, sides[side]())
@@ -91,13 +93,15 @@ func (c *baseline) compare(b *testing.B, calls, n int, wait bool, fromC func(cal
 			if wait {
 				took = time.Since(start)
 			}
-			times[side] = append(times[side], took/time.Duration(calls))
+			round[side] += took / time.Duration(2*calls)
 		}
+		base, extra = append(base, round[1]), append(extra, round[0]-round[1])
 	}
-	slices.Sort(times[0])
-	slices.Sort(times[1])
+	slices.Sort(base)
+	slices.Sort(extra)
 	b.ReportMetric(0, "ns/op")
-	return times[0][len(times[0])/2], times[1][len(times[1])/2]
+	inC = base[len(base)/2]
+	return inC + extra[len(extra)/2], inC
 }
 
 func (c *baseline) goGemm(n int) func() error {

@@ -35,7 +35,7 @@ func (d dense[T]) top(rows int32) dense[T] {
 // transposed describes d's memory as a row-major matrix.
 func (d dense[T]) transposed() libcall.Layout {
 	var element T
-	return libcall.Layout{Ptr: d.buf.Ptr(), Rows: d.cols, Cols: d.rows, Stride: d.ld, Size: int32(unsafe.Sizeof(element))}
+	return libcall.Layout{Ptr: d.buf.Ptr(), Rows: d.cols, Cols: d.rows, Steps: libcall.Steps{Stride: d.ld, Size: int32(unsafe.Sizeof(element))}}
 }
 
 // copy sets dst to op(src).

@@ -122,7 +122,7 @@ func (p product[T]) scaleOnly(s *cuda.Stream, c *cuda.Buffer[T]) error {
 		return err
 	}
 	p.op, p.alpha, p.a = libcall.NoTrans, 1, &CSR[T]{p.c.Rows, 1, offsets, column, value}
-	p.b = libcall.Layout{Ptr: zeros.Ptr(), Rows: 1, Cols: p.c.Cols, Stride: p.c.Cols, Size: p.c.Size}
+	p.b = libcall.Layout{Ptr: zeros.Ptr(), Rows: 1, Cols: p.c.Cols, Steps: libcall.Steps{Stride: p.c.Cols, Size: p.c.Size}}
 	return p.queue(s, zeros, c)
 }
 

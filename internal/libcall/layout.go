@@ -18,11 +18,18 @@ type Matrix[T any] struct {
 	Data       *cuda.Buffer[T]
 }
 
-// A Layout is a row-major matrix that was checked against its buffer.
+// A Layout is a row-major matrix that was checked against its buffer. It has
+// four fields because Go keeps no larger struct in registers.
 type Layout struct {
-	Ptr                cu.CUdeviceptr // 0 if the buffer is closed
-	Rows, Cols, Stride int32          // Stride is at least 1
-	Size               int32          // of an element
+	Ptr        cu.CUdeviceptr // 0 if the buffer is closed
+	Rows, Cols int32
+	Steps
+}
+
+// Steps are the distances within a [Layout].
+type Steps struct {
+	Stride int32 // elements from row to row, at least 1
+	Size   int32 // bytes from element to element
 }
 
 // Layout checks m, which errors call name.
@@ -35,8 +42,12 @@ func (m Matrix[T]) Layout(name string) (Layout, error) {
 	// The usual case comes first and in little code, for the sake of small calls.
 	if ptr := m.Data.Ptr(); m.Rows > 0 && m.Cols > 0 && stride >= m.Cols && m.Rows|stride <= math.MaxInt32 &&
 		int64(m.Rows-1)*int64(stride)+int64(m.Cols) <= int64(m.Data.Len()) && uintptr(ptr)%size == 0 {
-		return Layout{ptr, int32(m.Rows), int32(m.Cols), int32(stride), int32(size)}, nil
+		return Layout{ptr, int32(m.Rows), int32(m.Cols), Steps{int32(stride), int32(size)}}, nil
 	}
+	return m.unusual(name)
+}
+
+func (m Matrix[T]) unusual(name string) (Layout, error) {
 	l, err := m.Shape(name)
 	if need := l.Extent(); err == nil && need > int64(m.Data.Len()) {
 		return Layout{}, operand.Invalid("%s is %d×%d with a stride of %d, which takes %d elements, but its buffer has %d",
@@ -60,7 +71,7 @@ func (m Matrix[T]) Shape(name string) (Layout, error) {
 		return Layout{}, operand.Invalid("%s is %d×%d with a stride of %d, and the library counts only to %d",
 			name, m.Rows, m.Cols, stride, math.MaxInt32)
 	}
-	l := Layout{m.Data.Ptr(), int32(m.Rows), int32(m.Cols), int32(stride), size}
+	l := Layout{m.Data.Ptr(), int32(m.Rows), int32(m.Cols), Steps{int32(stride), size}}
 	return l, l.aligned(name)
 }
 
@@ -76,18 +87,18 @@ func (l Layout) aligned(name string) error {
 func Vector[T any](name string, b *cuda.Buffer[T]) (Layout, error) {
 	var element T
 	n := b.Len()
-	l := Layout{b.Ptr(), int32(n), 1, 1, int32(unsafe.Sizeof(element))}
+	l := Layout{b.Ptr(), int32(n), 1, Steps{1, int32(unsafe.Sizeof(element))}}
 	if b == nil || n > math.MaxInt32 || uintptr(l.Ptr)%unsafe.Sizeof(element) != 0 {
-		return Layout{}, cmp.Or(operand.Present(name, b), countable(name, n), l.aligned(name))
+		return Layout{}, badVector(name, b, l)
 	}
 	return l, nil
 }
 
-func countable(name string, n int) error {
-	if n > math.MaxInt32 {
+func badVector[T any](name string, b *cuda.Buffer[T], l Layout) error {
+	if n := b.Len(); n > math.MaxInt32 {
 		return operand.Invalid("%s has %d elements, and the library counts only to %d", name, n, math.MaxInt32)
 	}
-	return nil
+	return cmp.Or(operand.Present(name, b), l.aligned(name))
 }
 
 // Near reports whether the spans of l and m meet, which is quick and seldom so.

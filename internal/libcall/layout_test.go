@@ -10,7 +10,7 @@ import (
 func TestOverlapIsExact(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	random := func() (Layout, map[int]bool) {
-		l := Layout{Ptr: cu.CUdeviceptr(1 + r.IntN(20)), Rows: r.Int32N(5), Cols: r.Int32N(5), Size: 1}
+		l := Layout{Ptr: cu.CUdeviceptr(1 + r.IntN(20)), Rows: r.Int32N(5), Cols: r.Int32N(5), Steps: Steps{Size: 1}}
 		l.Stride = max(l.Cols, 1) + r.Int32N(4)
 		bytes := map[int]bool{}
 		for i := range l.Rows * l.Cols {
