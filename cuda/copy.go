@@ -62,7 +62,19 @@ func (b *Buffer[T]) CopyTo(s *Stream, dst []T) error {
 }
 
 func (s *Stream) copySlice(dir direction, r *region, host []byte, n int) error {
-	op := dir.op()
+	return s.withBuffer(dir.op(), r, func() error {
+		if n != r.n {
+			return invalid(dir.op(), "the slice has %d elements and the buffer %d; slice one of them to fit", n, r.n)
+		}
+		if n == 0 {
+			return nil
+		}
+		return s.transfer(dir, r.ptr, host)
+	})
+}
+
+// withBuffer runs f, a copy of a Go slice, under the context and with its other end admitted to s.
+func (s *Stream) withBuffer(op string, r *region, f func() error) error {
 	if err := s.enterLive(op); err != nil {
 		return err
 	}
@@ -71,21 +83,9 @@ func (s *Stream) copySlice(dir direction, r *region, host []byte, n int) error {
 		return err
 	}
 	defer r.owner.release()
-	if n != r.n {
-		return invalid(op, "the slice has %d elements and the buffer %d; slice one of them to fit", n, r.n)
-	}
-	if n == 0 {
-		return nil
-	}
-	transfer := func() error { return s.transfer(dir, r.ptr, host) }
-	// A copy of pooled memory must not run under another context, which a thread may have kept.
-	if dir == down && len(host) < dir.stageFrom() && s.gpu.driver.devices == 1 && !s.gpu.borrowed {
-		return s.gpu.check(op, s.quickly(transfer))
-	}
-	return s.gpu.call(op, transfer)
+	return s.gpu.call(op, f)
 }
 
-// transfer needs the context, except for a small download.
 func (s *Stream) transfer(dir direction, ptr cu.CUdeviceptr, host []byte) error {
 	large := len(host) >= dir.stageFrom() && !s.gpu.props.Integrated
 	pageable := (dir == up || large) && !s.gpu.hostPageTables && isPageable(host)

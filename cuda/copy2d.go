@@ -47,33 +47,23 @@ func Copy2D[T any](s *Stream, dst, src *Buffer[T], r Rect) error {
 }
 
 func (s *Stream) copySlice2D(dir direction, r *region, host []byte, rect Rect, elem int64) error {
-	op := dir.op()
-	if err := s.enterLive(op); err != nil {
-		return err
-	}
-	defer s.release()
-	if err := s.use(op, "the buffer", r); err != nil {
-		return err
-	}
-	defer r.owner.release()
-	dstLen, srcLen := r.n, len(host)/int(elem)
-	if dir == down {
-		dstLen, srcLen = srcLen, dstLen
-	}
-	c, err := rect.plan(op, dstLen, srcLen, elem)
-	if c == nil {
-		return err
-	}
-	if dir == up {
-		c.SrcMemoryType, c.SrcHost = cu.CU_MEMORYTYPE_HOST, unsafe.Pointer(&host[0])
-		c.DstMemoryType, c.DstDevice = cu.CU_MEMORYTYPE_UNIFIED, r.ptr
-	} else {
-		c.DstMemoryType, c.DstHost = cu.CU_MEMORYTYPE_HOST, unsafe.Pointer(&host[0])
-		c.SrcMemoryType, c.SrcDevice = cu.CU_MEMORYTYPE_UNIFIED, r.ptr
-	}
-	return s.gpu.call(op, func() error {
-		if isContiguous(c) {
+	return s.withBuffer(dir.op(), r, func() error {
+		dstLen, srcLen := r.n, len(host)/int(elem)
+		if dir == down {
+			dstLen, srcLen = srcLen, dstLen
+		}
+		c, err := rect.plan(dir.op(), dstLen, srcLen, elem)
+		switch {
+		case c == nil:
+			return err
+		case isContiguous(c):
 			return s.transfer(dir, r.ptr, host[:c.WidthInBytes*c.Height])
+		case dir == up:
+			c.SrcMemoryType, c.SrcHost = cu.CU_MEMORYTYPE_HOST, unsafe.Pointer(&host[0])
+			c.DstMemoryType, c.DstDevice = cu.CU_MEMORYTYPE_UNIFIED, r.ptr
+		default:
+			c.DstMemoryType, c.DstHost = cu.CU_MEMORYTYPE_HOST, unsafe.Pointer(&host[0])
+			c.SrcMemoryType, c.SrcDevice = cu.CU_MEMORYTYPE_UNIFIED, r.ptr
 		}
 		return cmp.Or(cu.Memcpy2DAsync_v2(c, s.handle), s.awaitCopy(host))
 	})
