@@ -22,6 +22,8 @@ type Graph struct {
 
 // recording collects what a capture uses.
 type recording struct {
+	returned atomic.Bool // from the user's function, which is before the driver ends the capture
+
 	mu      sync.Mutex
 	ended   atomic.Bool
 	seen    map[*resource]bool
@@ -114,6 +116,7 @@ func (g *Graph) record(op string, f func(*Stream) error) (err error) {
 		return err
 	}
 	defer func() {
+		s.recording.returned.Store(true)
 		err = cmp.Or(err, s.gpu.call(op, func() error { return g.instantiate(op) }))
 		g.parts = s.recording.end()
 	}()

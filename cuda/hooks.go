@@ -27,10 +27,10 @@ func (h *closeHooks) add(what string, f func()) error {
 	return nil
 }
 
-func (h *closeHooks) started() bool {
+func (h *closeHooks) running() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.ran
+	return h.busy
 }
 
 // run calls the functions, newest first. It reports false if another call is

@@ -149,7 +149,7 @@ func (s *Stream) enter(op string) error {
 		return fault.during(op)
 	}
 	// Work queued now would share the graph's workspaces with its launches.
-	if s.recording != nil && s.recording.ended.Load() && !s.hooks.started() {
+	if s.recording != nil && s.recording.returned.Load() && !s.hooks.running() {
 		s.release()
 		return invalid(op, "the stream's capture has ended; use it only inside the function given to Capture")
 	}

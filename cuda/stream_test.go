@@ -116,6 +116,14 @@ func checkBadCaptures(r *rig) {
 	r.ok(second.Close())
 	r.ok(inHook)
 	holds(r, b, []int32{2})
+
+	// A device closes its graphs after it has called their streams' close functions and its own.
+	dev := must(cuda.Open(0))(r)
+	other := must(cuda.Alloc[int32](dev.Stream(), 1))(r)
+	must(dev.Capture(func(s *cuda.Stream) error { kept = s; return other.Fill(s, 1) }))(r)
+	r.ok(dev.OnClose(func() { inHook = other.Fill(kept, 2) }))
+	r.ok(dev.Close())
+	fails(r, inHook, cuda.ErrInvalid, "capture has ended")
 }
 
 func checkTwoDevices(r *rig) {
