@@ -83,7 +83,7 @@ func (c *baseline) compare(b *testing.B, calls, n int, wait bool, fromC func(cal
 		},
 	}
 	var base, extra []time.Duration
-	for b.Loop() {
+	play := func() {
 		var round [2]time.Duration
 		for _, side := range []int{0, 1, 1, 0} {
 			start := time.Now()
@@ -96,6 +96,14 @@ func (c *baseline) compare(b *testing.B, calls, n int, wait bool, fromC func(cal
 			round[side] += took / time.Duration(2*calls)
 		}
 		base, extra = append(base, round[1]), append(extra, round[0]-round[1])
+	}
+	play() // the first call starts cuBLAS
+	base, extra = nil, nil
+	for b.Loop() {
+		play()
+	}
+	for len(base) < 9 {
+		play()
 	}
 	slices.Sort(base)
 	slices.Sort(extra)
