@@ -17,10 +17,10 @@ import (
 	"github.com/purecuda/purecuda/loader"
 )
 
-// checkOrSkip skips where a library or an export is absent.
+// checkOrSkip skips where a library is absent.
 func checkOrSkip(t *testing.T, err error) {
 	t.Helper()
-	if absent := new(loader.Error); errors.As(err, &absent) || errors.Is(err, errors.ErrUnsupported) {
+	if errors.As(err, new(*loader.Error)) {
 		t.Skip(err)
 	}
 	gputest.Check(t, err)
@@ -59,9 +59,13 @@ __device__ float2 triple(void *in, unsigned long long at, void *info, void *shar
 	var plan cufft.Handle
 	checkOrSkip(t, dev.Do(func() error { return cufft.Create(&plan) }))
 	defer func() { gputest.Check(t, dev.Do(func() error { return cufft.Destroy(plan) })) }()
-	checkOrSkip(t, dev.Do(func() error {
+	err := dev.Do(func() error {
 		return cufft.XtSetJITCallback(plan, cString("triple"), sys.HostSlice(image), uint64(len(image)), cufft.CUFFT_CB_LD_COMPLEX, sys.Pointer{})
-	}))
+	})
+	if errors.Is(err, errors.ErrUnsupported) { // early releases of CUDA 12 lack it
+		t.Skip(err)
+	}
+	gputest.Check(t, err)
 	gputest.Check(t, s.Do(func() error {
 		return errors.Join(
 			cufft.MakePlan1d(plan, n, cufft.CUFFT_C2C, 1, new(uint64)),
