@@ -19,12 +19,6 @@ func (programError) Error() string {
 	return "it is a program or a library, not a bundle; `cudadoctor bundle list` shows the bundles that it embeds"
 }
 
-// isProgram reports whether head starts an ELF, PE, Mach-O or universal Mach-O file.
-func isProgram(head []byte) bool {
-	magics := []string{"\x7fELF", "MZ", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe"}
-	return slices.ContainsFunc(magics, func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) })
-}
-
 // An Embedded is a bundle inside another file.
 type Embedded struct {
 	*Manifest

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/purecuda/purecuda/internal/base/safetext"
+	"github.com/purecuda/purecuda/internal/native/binfile"
 )
 
 // maxDirectory bounds the bytes read as the ZIP's directory, and so the memory that it takes.
@@ -157,7 +158,7 @@ func checkEnd(src io.ReaderAt, size int64) error {
 			return corrupt("it is cut short or was added to: its %d bytes do not end with a ZIP directory", size)
 		case bytes.HasPrefix(head, []byte("version https://git-lfs")):
 			return corrupt("it is a Git LFS pointer, not the file itself; run `git lfs pull`")
-		case isProgram(head):
+		case binfile.FormatOf(head) != "":
 			return ErrProgram
 		}
 		return corrupt("it is not a ZIP file")

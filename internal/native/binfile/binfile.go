@@ -15,6 +15,7 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/purecuda/purecuda/platforms"
@@ -222,16 +223,16 @@ func parse(src io.ReaderAt, size int64, arch string) (*File, error) {
 	r := newReader(src, size)
 	f := &File{Size: size, table: new(symbolTable)}
 	head := r.bytes(0, min(uint64(size), 512))
-	switch magic := string(head[:min(len(head), 4)]); {
+	switch format := FormatOf(head); {
 	case r.err != nil:
-	case magic == "\x7fELF":
+	case format == ELF:
 		readELF(r, f)
-	case bytes.HasPrefix(head, []byte("MZ")):
+	case format == PE:
 		readPE(r, f)
-	case magic == "\xcf\xfa\xed\xfe", magic == "\xce\xfa\xed\xfe":
-		readMachO(r, f, 0)
-	case magic == "\xca\xfe\xba\xbe", magic == "\xca\xfe\xba\xbf":
+	case isUniversal(head):
 		readUniversal(r, f, arch)
+	case format == MachO:
+		readMachO(r, f, 0)
 	default:
 		return nil, notLibrary(describe(head))
 	}
@@ -241,12 +242,31 @@ func parse(src io.ReaderAt, size int64, arch string) (*File, error) {
 	return f, nil
 }
 
+// FormatOf tells a file's format from its first four bytes. It returns "" for a file that is no program or library.
+func FormatOf(head []byte) Format {
+	switch {
+	case hasMagic(head, "\x7fELF"):
+		return ELF
+	case hasMagic(head, "MZ"):
+		return PE
+	case hasMagic(head, "\xcf\xfa\xed\xfe", "\xce\xfa\xed\xfe"), isUniversal(head):
+		return MachO
+	}
+	return ""
+}
+
+// isUniversal reports whether head starts a file that holds a Mach-O file for each of several CPUs.
+func isUniversal(head []byte) bool { return hasMagic(head, "\xca\xfe\xba\xbe", "\xca\xfe\xba\xbf") }
+
+func hasMagic(head []byte, magics ...string) bool {
+	return slices.ContainsFunc(magics, func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) })
+}
+
 // describe names what people mistake for a library.
 func describe(head []byte) Content {
 	has := func(s string) bool { return bytes.Contains(head, []byte(s)) }
-	starts := func(s string) bool { return bytes.HasPrefix(head, []byte(s)) }
 	switch {
-	case starts("!<arch>"):
+	case hasMagic(head, "!<arch>"):
 		return StaticArchive
 	case has("git-lfs"):
 		return LFSPointer
@@ -254,7 +274,7 @@ func describe(head []byte) Content {
 		return LinkerScript
 	case hasPrefix(string(bytes.TrimSpace(head)), "<!doctype html", "<html", "<?xml"):
 		return WebPage
-	case starts("\x1f\x8b"), starts("PK\x03\x04"), starts("\xfd7zXZ"), starts("\x28\xb5\x2f\xfd"):
+	case hasMagic(head, "\x1f\x8b", "PK\x03\x04", "\xfd7zXZ", "\x28\xb5\x2f\xfd"):
 		return Compressed
 	case len(bytes.Trim(head, "\x00")) == 0:
 		return "zeros"
