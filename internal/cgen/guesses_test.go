@@ -150,6 +150,9 @@ func TestHowADoubtSpreads(t *testing.T) {
 		"has_attribute": "#if __has_attribute(vector_size) && !__has_attribute(overloadable)~int a_in;~#endif",
 		"processor": "#if defined(__SSE2__) && !defined(__AVX__)~int a_in;~#endif~" +
 			"#ifndef __FXSR__~int b_out;~#endif",
+		"place and time": "#if defined(__TIMESTAMP__) && defined(__COUNTER__) && defined(__DATE__)~int a_in;~#endif~" +
+			"#if defined(__FILE_NAME__) && defined(__BASE_FILE__)~int b_in;~#endif~#if !__INCLUDE_LEVEL__~int c_out;~#endif~" +
+			"#define A_out __TIMESTAMP__~#define B_out __LINE__~#define C_out __FILE_NAME__",
 		"elifdef": "#if 0~#elifndef __linux__~#elifdef __linux__~int a_in;~#endif",
 		"asked for more": "#ifndef F_SETPIPE_SZ~int a_in;~#endif~#define _GNU_SOURCE~" +
 			"#include <fcntl.h>~#ifndef F_SETPIPE_SZ~int b_out;~#endif",

@@ -139,13 +139,16 @@ func (t *tracker) isDefined(name string) verdict {
 	switch doubt := t.nameDoubt(name); {
 	case doubt != "":
 		return verdict{doubt: doubt}
-	case m != nil && m.isRestored, strings.HasPrefix(name, "__has_include"), slices.Contains(parserMacros, name):
+	case m != nil && m.isRestored, strings.HasPrefix(name, "__has_include"), slices.Contains(placeAndTimeMacros, name):
 		return verdict{}
 	}
 	return certainly(m != nil && m.definition != nil)
 }
 
-var parserMacros = []string{"__FILE__", "__LINE__", "__DATE__", "__TIME__", "__COUNTER__"}
+// placeAndTimeMacros are always defined, with values that depend on where and when a file is compiled.
+var placeAndTimeMacros = []string{
+	"__FILE__", "__FILE_NAME__", "__BASE_FILE__", "__LINE__", "__COUNTER__", "__DATE__", "__TIME__", "__TIMESTAMP__",
+}
 
 // hasInclude judges __has_include. A <name> that is not found may still be one of the system's.
 func (t *tracker) hasInclude(words []string) verdict {
@@ -162,6 +165,10 @@ func (t *tracker) nameDoubt(name string) string {
 	switch m := t.macros[name]; {
 	case name == "__has_builtin":
 		return "it depends on the compiler's built-in functions"
+	case name == "__INCLUDE_LEVEL__":
+		return "it depends on how deeply the header is included"
+	case slices.Contains(placeAndTimeMacros, name):
+		return ""
 	case m == nil && t.system.mayDefine(name):
 		return fmt.Sprintf("it depends on the system's %s, which is not built in; give its value with -D", name)
 	case m == nil:

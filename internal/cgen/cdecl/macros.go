@@ -83,7 +83,7 @@ func (c *converter) macros() {
 func (c *converter) macroValue(m *cc.Macro) (_ constant.Value, problem string) {
 	words := map[string]bool{m.Name.SrcStr(): true}
 	c.addWords(words, m)
-	for _, word := range []string{"__FILE__", "__LINE__", "__DATE__", "__TIME__", "__TIMESTAMP__", "__COUNTER__"} {
+	for _, word := range placeAndTimeMacros {
 		if words[word] {
 			return nil, "it depends on where or when it is compiled"
 		}

@@ -16,6 +16,9 @@
 #define __GNUC_MINOR__ 2
 #define __GNUC_PATCHLEVEL__ 0
 #define __GNUC_STDC_INLINE__ 1
+#define __TIMESTAMP__ __DATE__
+#define __BASE_FILE__ __FILE__
+#define __FILE_NAME__ __FILE__
 #define __CHAR_BIT__ 8
 #define __ORDER_LITTLE_ENDIAN__ 1234
 #define __ORDER_BIG_ENDIAN__ 4321
