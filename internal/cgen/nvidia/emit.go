@@ -166,11 +166,15 @@ func (s *source) function(lib *library, f *funcDecl, returnsStatus bool) {
 	fields, note := "", ""
 	if f.since > lib.releases[0].version {
 		fields = fmt.Sprintf(", Since: %d", f.since)
-		note = fmt.Sprintf(" It is in %s and later.", lib.releaseName(f.since))
+		onward := " and later"
+		if f.gone != 0 {
+			onward = ""
+		}
+		note = fmt.Sprintf(" It is in %s%s.", lib.releaseName(f.since), onward)
 	}
 	if f.gone != 0 {
 		fields += fmt.Sprintf(", Gone: %d", f.gone)
-		note = strings.Replace(note, " and later", "", 1) + fmt.Sprintf(" %s lacks it.", lib.releaseName(f.gone))
+		note += fmt.Sprintf(" %s lacks it.", lib.releaseName(f.gone))
 	}
 	var params, args []string
 	for i, p := range f.params {

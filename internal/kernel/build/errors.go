@@ -38,17 +38,27 @@ func compilerFailure(err error) *rtc.Error {
 	return failure
 }
 
-// Message returns an error of [Build] ready to print: the cause, and then a line for each cure or note.
-func Message(err error) string {
-	cause, cure := err.Error(), ""
+// causeAndCure parts an error's text from the cure that a compiler's or the loader's error ends in.
+// Other errors may have wrapped it, so its cause is all the text before that cure.
+func causeAndCure(err error) (cause, cure string) {
 	if failure := compilerFailure(err); failure != nil {
 		cure = failure.Cure
 	} else if absent := new(loader.Error); errors.As(err, &absent) {
 		cure = absent.Fix
 	}
+	cause, ends := strings.CutSuffix(err.Error(), "; "+safetext.Line(cure))
+	if !ends {
+		cure = ""
+	}
+	return safetext.Line(cause), cure
+}
+
+// Message returns an error of [Build] ready to print: the cause, and then a line for each cure or note.
+func Message(err error) string {
+	cause, cure := causeAndCure(err)
 	lines := []string{cause}
-	if before, ok := strings.CutSuffix(cause, "; "+safetext.Line(cure)); ok {
-		lines = []string{before, cure}
+	if cure != "" {
+		lines = append(lines, cure)
 	}
 	if noted := (notedError{}); errors.As(err, &noted) {
 		lines = append(lines, noted.notes...)
@@ -64,7 +74,7 @@ func briefly(err error) string {
 	if failure := compilerFailure(err); failure != nil && failure.ID == "" {
 		return failure.Summary
 	}
-	cause, _, _ := strings.Cut(Message(err), "\n")
+	cause, _ := causeAndCure(err)
 	return cause
 }
 

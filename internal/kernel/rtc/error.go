@@ -64,6 +64,11 @@ func (e *Error) advise(cure string) *Error {
 
 // Failure sums up a compiler's log in one line. The fallback stands in if the log names no error.
 func Failure(name, target, log string, fallback error) *Error {
+	return sumUp("compiling", name, target, log, fallback)
+}
+
+// sumUp is [Failure] for any step of a build.
+func sumUp(step, name, target, log string, fallback error) *Error {
 	lines := errorLine().FindAllString(log, -1)
 	summary := fallback.Error()
 	if len(lines) > 0 {
@@ -75,7 +80,7 @@ func Failure(name, target, log string, fallback error) *Error {
 	if len(lines) > 1 {
 		summary += fmt.Sprintf(" (the first of %d errors)", len(lines))
 	}
-	message := safetext.Line(fmt.Sprintf("compiling %s for %s: %s", name, target, summary))
+	message := safetext.Line(fmt.Sprintf("%s %s for %s: %s", step, name, target, summary))
 	return &Error{Message: message, Summary: summary, Log: log, Err: fallback, NeedsLink: needsLink().MatchString(log)}
 }
 

@@ -219,7 +219,7 @@ func (c *Compiler) explainLink(err error, objects []Object, goal Goal, log strin
 
 // LinkFailure is [Failure] for a linker's log.
 func LinkFailure(names []string, goal Goal, log string, fallback error) *Error {
-	e := Failure(strings.Join(names, ", "), goal.String(), log, fallback)
-	e.Message, e.NeedsLink = "linking"+strings.TrimPrefix(e.Message, "compiling"), false
+	e := sumUp("linking", strings.Join(names, ", "), goal.String(), log, fallback)
+	e.NeedsLink = false
 	return e
 }
