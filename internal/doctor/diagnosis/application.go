@@ -70,7 +70,7 @@ func bundleFindings(f *Facts) []Finding {
 			finding.Summary = "the bundled data " + d.Name + " is damaged"
 			out = append(out, finding.cure(getUndamagedProgram))
 		case step.State == Hung:
-			out = append(out, finding.cure("if the disk is only slow, allow more time"))
+			out = append(out, finding.cureIf("the disk is only slow", "allow more time"))
 		default:
 			out = append(out, otherCache(f, finding))
 		}

@@ -131,7 +131,7 @@ func hardwareFaults(f *Facts) []Finding {
 	host, container := first(f, gpuUnsupported, gpuDisabled, boundElsewhere, moduleMissing, moduleFlavour, gpuLost), containerNoGPU(f)
 	if container != nil && f.Machine.DriversHidden && has(host, KernelModuleMissing) {
 		// Such a container cannot see whether the host has the module.
-		return one(container[0].cure("if that fails too, check that the host has the NVIDIA driver", "nvidia-smi"))
+		return one(container[0].cureIf("that fails too", "check that the host has the NVIDIA driver", "nvidia-smi"))
 	}
 	return append(host, container...)
 }

@@ -50,6 +50,6 @@ func unextracted(f *Facts, lib Library) []Finding {
 func conflictCure(f *Facts, loaded string, out Finding) Finding {
 	drop := dropEntries(f, preloadVariable, func(entry string) bool { return fileName(entry) == fileName(loaded) })
 	return out.change("take the other copy out of LD_PRELOAD", drop...).
-		cure(when(drop != nil, "or ") + "have the program load the bundled library before whatever loads the other copy").
-		cure("or pack the bundle again, with that import named in --private")
+		orCure("have the program load the bundled library before whatever loads the other copy").
+		orCure("pack the bundle again, with that import named in --private")
 }

@@ -170,7 +170,7 @@ func deviceBusy(f *Facts, step Step) Finding {
 		return out("the GPU's compute mode prohibits all use").cure(where+"allow it", share)
 	case mode == modeExclusive:
 		return out("the GPU is in exclusive mode, and another process has it").
-			cure("stop that process", list).cure("or "+where+"let processes share the GPU", share)
+			cure("stop that process", list).orCure(where+"let processes share the GPU", share)
 	}
 	return out("the GPU is busy or unavailable").cure("see what uses it, and in which compute mode", "nvidia-smi")
 }
@@ -184,7 +184,7 @@ func migEmpty(f *Facts, step Step) []Finding {
 	return one(found(DeviceBusy, AreaGPU, "the GPU is in MIG mode and has no instance to run on").
 		because("NVML: MIG is enabled on every GPU").
 		cure(onHost(f)+"create an instance", sudo(f, "nvidia-smi mig -cgi 0 -C")).
-		cure("or turn MIG off", sudo(f, "nvidia-smi -mig 0")))
+		orCure("turn MIG off", sudo(f, "nvidia-smi -mig 0")))
 }
 
 func useOtherDevice(f *Facts, out Finding, ordinal int) Finding {
@@ -195,7 +195,7 @@ func useOtherDevice(f *Facts, out Finding, ordinal int) Finding {
 			entry = strings.TrimSpace(entries[ordinal])
 		}
 	}
-	return out.change("or use the GPU that works", setVariable(visibleDevices, entry))
+	return out.orChange("use the GPU that works", setVariable(visibleDevices, entry))
 }
 
 func wrongResult(f *Facts, step Step) Finding {

@@ -8,7 +8,7 @@ func giveContainerGPU(f *Facts, out Finding) Finding {
 			"kubectl edit deployment NAME")
 	case "podman":
 		return out.cure("start it with the GPU", "podman run --device nvidia.com/gpu=all --security-opt=label=disable IMAGE").
-			cure("if Podman knows no such device, install the NVIDIA Container Toolkit on the host; before its release 1.18, also list the devices",
+			cureIf("Podman knows no such device", "install the NVIDIA Container Toolkit on the host; before its release 1.18, also list the devices",
 				"sudo nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml")
 	case "apptainer":
 		return out.cure("start it with the GPU", "apptainer run --nv IMAGE")
@@ -24,6 +24,6 @@ func giveContainerGPU(f *Facts, out Finding) Finding {
 		start = "docker run --runtime nvidia IMAGE"
 	}
 	return out.cure("start it with the GPU", start).
-		cure("if Docker refuses, install the NVIDIA Container Toolkit on the host and register it",
+		cureIf("Docker refuses", "install the NVIDIA Container Toolkit on the host and register it",
 			"sudo nvidia-ctk runtime configure --runtime=docker", "sudo systemctl restart docker")
 }

@@ -2,15 +2,20 @@ package diagnosis
 
 import (
 	"slices"
-	"strings"
 
+	"github.com/purecuda/purecuda/internal/native/search"
 	"github.com/purecuda/purecuda/platforms"
 )
 
 // A cure is one way to act on a finding: advice, with either commands or edits.
 type cure struct {
-	// advice holds no text from the machine, since not every interactive shell honours comments.
-	advice   string
+	// The link, condition and advice make its sentence, as in "or, if it is slow, wait".
+	// They hold no text from the machine, since not every interactive shell honours comments.
+	link      link
+	condition string
+	advice    string
+	// remedy is the kind of a cure that has no edits, for the rules that choose among cures.
+	remedy   search.Remedy
 	commands []string // for the standard shell
 	edits    []Edit
 	// guess marks a cure that is shown only if an experiment has proved it.
@@ -22,8 +27,27 @@ type cure struct {
 	tested   bool
 }
 
-// testedMark ends the advice of a cure that an experiment has proved.
-const testedMark = " (tested)"
+// A link is the word that joins a cure to the one before it. The first that is shown loses its link.
+type link string
+
+const (
+	or        link = "or"
+	otherwise link = "otherwise"
+)
+
+// clause words the cure to stand alone.
+func (c cure) clause() string { return when(c.condition != "", "if %s, ", c.condition) + c.advice }
+
+// sentence words the cure to follow another.
+func (c cure) sentence() string {
+	switch {
+	case c.link == "":
+		return c.clause()
+	case c.condition != "":
+		return string(c.link) + ", " + c.clause()
+	}
+	return string(c.link) + " " + c.clause()
+}
 
 func (f Finding) with(c cure) Finding {
 	f.cures = append(slices.Clip(f.cures), c)
@@ -35,12 +59,50 @@ func (f Finding) cure(advice string, commands ...string) Finding {
 	return f.with(cure{advice: advice, commands: commands})
 }
 
+// orCure adds an alternative to the cure before it.
+func (f Finding) orCure(advice string, commands ...string) Finding {
+	return f.with(cure{link: or, advice: advice, commands: commands})
+}
+
+// cureIf adds a cure whose condition only the user can judge.
+func (f Finding) cureIf(condition, advice string, commands ...string) Finding {
+	return f.with(cure{condition: condition, advice: advice, commands: commands})
+}
+
+// orCureIf is cureIf for an alternative.
+func (f Finding) orCureIf(condition, advice string, commands ...string) Finding {
+	return f.with(cure{link: or, condition: condition, advice: advice, commands: commands})
+}
+
+// otherwise adds the cure for when the condition of the one before it does not hold.
+func (f Finding) otherwise(advice string, commands ...string) Finding {
+	return f.with(cure{link: otherwise, advice: advice, commands: commands})
+}
+
+// install adds a cure that installs a missing or bad file.
+func (f Finding) install(advice string, commands ...string) Finding {
+	return f.with(cure{advice: advice, commands: commands, remedy: search.Install})
+}
+
+// cureByVariable adds a cure that has the user set a variable, to a value that the doctor cannot know.
+func (f Finding) cureByVariable(advice string) Finding {
+	return f.with(cure{advice: advice, remedy: search.SetVariable})
+}
+
 // change adds a cure that the doctor can try. It is dropped if that fails.
 func (f Finding) change(advice string, edits ...Edit) Finding {
 	if len(edits) == 0 {
 		return f
 	}
 	return f.with(cure{advice: advice, edits: edits})
+}
+
+// orChange is change for an alternative.
+func (f Finding) orChange(advice string, edits ...Edit) Finding {
+	if len(edits) == 0 {
+		return f
+	}
+	return f.with(cure{link: or, advice: advice, edits: edits})
 }
 
 // guess adds a cure that nothing in the facts points to, so it is shown only if it is tried and works.
@@ -60,10 +122,9 @@ func (f Finding) guessBecause(evidence []string, advice string, edits ...Edit) F
 func (c cure) allowed(f *Facts) bool {
 	idle := len(c.edits) > 0 && !slices.ContainsFunc(c.edits, func(e Edit) bool { return !e.idle(f) })
 	harms := slices.ContainsFunc(c.edits, func(e Edit) bool { return e.Kind == EditSetAside && belongsToSystem(f, e.Name) })
-	needsVariable := slices.ContainsFunc(c.edits, func(e Edit) bool { return !e.OnFile() }) ||
-		strings.Contains(c.advice, "PURECUDA_") || strings.Contains(c.advice, "LD_")
+	needsVariable := c.remedy == search.SetVariable || slices.ContainsFunc(c.edits, func(e Edit) bool { return !e.OnFile() })
 	ignored := f.Machine.Privileged && needsVariable
-	return !idle && !harms && !ignored && !repeatsCommand(f, c.advice) && !slices.Contains(c.commands, commandRun(f))
+	return !idle && !harms && !ignored && !slices.Contains(c.commands, commandRun(f))
 }
 
 // belongsToSystem reports whether other programs may need a file to start. NVIDIA's are not such files.
@@ -80,115 +141,4 @@ func commandRun(f *Facts) string {
 		return "cudadoctor library"
 	}
 	return "cudadoctor diagnose"
-}
-
-func repeatsCommand(f *Facts, advice string) bool { return strings.Contains(advice, commandRun(f)) }
-
-const askForHelp = "to ask for help, attach the report that the flag --markdown gives"
-
-// prescribe settles which cures are shown and in what order, and writes them out. All is every finding of the report.
-func (f Finding) prescribe(facts *Facts, all []Finding) Finding {
-	var tested, helpful, others []cure
-	var uncovered []string
-	for _, c := range f.cures {
-		if !c.allowed(facts) {
-			continue
-		}
-		switch result, next := judge(facts, c.edits, f, all); {
-		case result == cured:
-			c.tested, f = true, f.because(c.evidence...)
-			tested = append(tested, c)
-		case result == uncovers && (!c.guess || f.about != ""): // a vague fault may only have changed its form
-			helpful, f = append(helpful, c), f.because(c.evidence...)
-			if !slices.Contains(uncovered, next) {
-				f = f.because("tried: " + opening(c.advice) + "; this fault then goes, and another shows: " + next)
-			}
-			uncovered = append(uncovered, next)
-		case c.guess:
-		case result == useless:
-			f = f.because("tried in vain: " + opening(c.advice))
-		default:
-			others = append(others, c)
-		}
-	}
-	shown := slices.Concat(tested, helpful, others)
-	if i := slices.IndexFunc(shown, func(c cure) bool { return len(c.edits) > 0 }); i >= 0 {
-		best := shown[i].choice
-		shown = slices.DeleteFunc(shown, func(c cure) bool { return c.choice > best })
-	}
-	if len(shown) == 0 && len(f.cures) > 0 && f.Severity != Info {
-		shown = []cure{{advice: "no known cure applies; " + askForHelp}}
-	}
-	// The rules word each cure for its place in their own order, which the experiments may have changed.
-	for i := range shown {
-		switch c := &shown[i]; {
-		case i == 0:
-			c.advice = opening(c.advice)
-		case i < len(tested)+len(helpful),
-			c.advice == f.cures[0].advice && !strings.HasPrefix(c.advice, "if "):
-			c.advice = "or " + opening(c.advice)
-		}
-	}
-	f.Tested, f.dialect = len(tested) > 0, userDialect(facts)
-	f.Fix, f.Script = script(facts, shown, standardDialect(facts)), script(facts, shown, f.dialect)
-	return f
-}
-
-// opening words advice to stand alone.
-func opening(advice string) string {
-	advice = strings.Replace(advice, "on the host, or ", "on the host, ", 1)
-	return strings.TrimPrefix(strings.TrimPrefix(advice, "or "), "otherwise ")
-}
-
-func script(f *Facts, cures []cure, d dialect) []string {
-	var lines []string
-	for _, c := range cures {
-		lines = append(lines, "# "+c.advice+when(c.tested, testedMark))
-		for _, command := range c.commands {
-			lines = append(lines, d.command(command))
-		}
-		lines = append(lines, c.editCommands(f, d)...)
-	}
-	return lines
-}
-
-func (c cure) editCommands(f *Facts, d dialect) []string {
-	experiment, proposed := f.experiment(c.edits)
-	// The user's own files need no sudo, and ldconfig does not list them.
-	asRoot := !onWindows(f) && (!experiment.Writable || f.Machine.Root)
-	var lines []string
-	for _, e := range c.edits {
-		switch {
-		case e.idle(f):
-		case !e.OnFile():
-			lines = append(lines, d.variable(e))
-		case asRoot:
-			lines = append(lines, d.command(sudoHere(f, fileCommand(f, e))))
-		default:
-			lines = append(lines, d.command(fileCommand(f, e)))
-		}
-	}
-	setsAside := slices.ContainsFunc(c.edits, func(e Edit) bool { return e.Kind == EditSetAside })
-	// No trial can run for a file that ld.so.cache leads to, so after one that ran the cache has no part in it.
-	tried := proposed && experiment.Skipped == ""
-	if asRoot && setsAside && !tried && f.Machine.OS == "linux" && familyOf(f.Machine.Distro).hasLoaderCache() {
-		lines = append(lines, sudoHere(f, "ldconfig"))
-	}
-	return lines
-}
-
-// NextStep returns the first advice and its commands as a clause, for the user's shell.
-func (f Finding) NextStep() string {
-	if len(f.Script) == 0 {
-		return ""
-	}
-	commands := f.Script[1:]
-	if i := slices.IndexFunc(commands, func(s string) bool { return strings.HasPrefix(s, "# ") }); i >= 0 {
-		commands = commands[:i]
-	}
-	advice := strings.TrimPrefix(f.Script[0], "# ")
-	if len(commands) == 0 {
-		return advice
-	}
-	return advice + ": " + f.dialect.join(commands)
 }

@@ -95,7 +95,7 @@ func offPath(f *Facts, driver Library) []Finding {
 	}
 	return one(out.as(Warning).cure("add the folder to the search path of the system",
 		`printf '%s\n' `+quote(f, dir)+" | "+sudoHere(f, "tee /etc/ld.so.conf.d/nvidia-driver.conf"), sudoHere(f, "ldconfig")).
-		change("or for this shell only, add the folder to LD_LIBRARY_PATH", putFirst(f, "LD_LIBRARY_PATH", dir)))
+		orChange("for this shell only, add the folder to LD_LIBRARY_PATH", putFirst(f, "LD_LIBRARY_PATH", dir)))
 }
 
 func wslLinuxDriver(f *Facts) []Finding {
@@ -168,16 +168,16 @@ func mismatchCure(f *Facts, file, release string, out Finding) Finding {
 	case onWindows(f):
 		return out.cure("restart Windows, and if that does not help install the driver again", installDriver(f)...)
 	case drop != nil && older:
-		return out.change("take the folder of the older library out of "+variable, drop...).cure("if the driver was just changed, reboot", sudo(f, "reboot"))
+		return out.change("take the folder of the older library out of "+variable, drop...).cureIf("the driver was just changed", "reboot", sudo(f, "reboot"))
 	case drop != nil && f.Machine.Container == "":
-		return out.cure("if the driver was just changed, reboot", sudo(f, "reboot")).
-			change("otherwise the library is not the installed one, so take its folder out of "+variable, drop...)
+		return out.cureIf("the driver was just changed", "reboot", sudo(f, "reboot")).
+			with(cure{link: otherwise, advice: "the library is not the installed one, so take its folder out of " + variable, edits: drop})
 	case f.Machine.Container != "":
-		return out.cure("if the driver was just upgraded, reboot the host", "sudo reboot").
-			cure("otherwise remove the NVIDIA driver packages from the image, since the runtime mounts those of the host")
+		return out.cureIf("the driver was just upgraded", "reboot the host", "sudo reboot").
+			otherwise("remove the NVIDIA driver packages from the image, since the runtime mounts those of the host")
 	case older:
-		return out.cure("if the driver was just changed, reboot", sudo(f, "reboot")).
-			cure("otherwise install the library that matches the module", installLibcuda(f, false)...)
+		return out.cureIf("the driver was just changed", "reboot", sudo(f, "reboot")).
+			otherwise("install the library that matches the module", installLibcuda(f, false)...)
 	}
 	return out.cure("reboot, to load the module that was installed with the library", sudo(f, "reboot"))
 }

@@ -57,7 +57,7 @@ func fileCure(f *Facts, lib Library, bad Attempt, out Finding) Finding {
 		if !gpuTakes(f, need) {
 			return out
 		}
-		return out.cure(onHost(f)+"or install a newer NVIDIA driver", installDriverFrom(f, need.MinDriver())...)
+		return out.orCure(onHost(f)+"install a newer NVIDIA driver", installDriverFrom(f, need.MinDriver())...)
 	case LibraryNoExec:
 		return out.cure("move the library to another file system, or let this one hold code",
 			sudoHere(f, `mount -o remount,exec "$(findmnt -no TARGET -T `+quote(f, folder(f, bad.Path))+`)"`))
@@ -116,19 +116,33 @@ func avoidFile(f *Facts, lib Library, bad Attempt, out Finding) Finding {
 	case drop == nil:
 		return out.change("set the file aside", remove...)
 	case bad.Fault == LibraryCorrupt: // the folder may well hold good libraries too
-		return out.change("set the file aside", remove...).change("or take its folder out of "+variable, drop...)
+		return out.change("set the file aside", remove...).orChange("take its folder out of "+variable, drop...)
 	}
-	return out.change("take its folder out of "+variable, drop...).change("or set the file aside", remove...)
+	return out.change("take its folder out of "+variable, drop...).orChange("set the file aside", remove...)
 }
+
+// noCureInFormat1 is what reports that the first release saved hold in place of an empty cure.
+const noCureInFormat1 = "run `cudadoctor library` on it"
 
 // loaderCure passes on the loader's advice. It may hold text from the machine,
 // and then goes with the evidence, which nobody pastes into a shell.
 func loaderCure(f *Facts, lib Library, out Finding) Finding {
 	switch {
-	case lib.Cure == "" || repeatsCommand(f, lib.Cure):
-		return out.cure("install the library again, in a build for this system")
+	case lib.Cure == "" || lib.Cure == noCureInFormat1 && f.Subject != "":
+		return out.install("install the library again, in a build for this system")
 	case strings.ContainsAny(lib.Cure, "$`;|&<>()"):
 		return out.because("next step: " + lib.Cure).cure("take the next step that the evidence names")
 	}
-	return out.cure(lib.Cure)
+	return out.with(cure{advice: lib.Cure, remedy: lib.remedy()})
+}
+
+// remedy returns the kind of the loader's advice.
+func (l Library) remedy() search.Remedy {
+	switch {
+	case l.Fault == LibraryMissing:
+		return search.RemedyForLibrary(l.Reason, l.Name)
+	case l.Reason == "" && (l.Fault == DependencyMissing || l.Fault == DependencyVersion):
+		return search.SetVariable // the first release recorded no reason, and this was its advice
+	}
+	return search.RemedyForImport(l.Reason, l.culpritName())
 }

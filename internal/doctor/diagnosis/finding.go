@@ -42,9 +42,11 @@ type Finding struct {
 	Tested bool
 
 	// about names the import or symbol at fault, which tells two faults of one id apart. It may be empty.
-	about   string
-	cures   []cure // what the rules offer; Apply writes the fields above from it
-	dialect dialect
+	about string
+	// general is the id before any refinement.
+	general  ID
+	cures    []cure // what the rules offer; Apply writes the fields above from it
+	nextStep string
 }
 
 func found(id ID, area, format string, args ...any) Finding {
@@ -80,6 +82,7 @@ func (f Finding) printable() Finding {
 		return out
 	}
 	f.Area, f.Summary = safetext.Line(f.Area), safetext.Line(f.Summary)
+	f.nextStep = safetext.Line(f.nextStep)
 	f.Evidence, f.Fix, f.Script = lines(f.Evidence), lines(f.Fix), lines(f.Script)
 	return f
 }

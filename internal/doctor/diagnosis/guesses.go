@@ -20,7 +20,7 @@ func addGuesses(f *Facts, out Finding) Finding {
 	if out.ID == lib.Fault {
 		out = guessOtherImporter(f, lib, out)
 	}
-	if !slices.Contains(brokenInUse, out.ID) {
+	if !slices.Contains(brokenInUse, out.ID) && !slices.Contains(brokenInUse, out.general) {
 		return out
 	}
 	if out.ID == LibraryRefused && f.Machine.OS == "linux" {

@@ -190,7 +190,7 @@ func moduleMissing(f *Facts) []Finding {
 	case m.Module.File != "":
 		return one(out(", though it is installed").
 			cure("load it", sudo(f, "modprobe nvidia")).
-			cure("if that fails, the kernel log says why", sudo(f, "dmesg")+" | grep -iE 'nvrm|nvidia'"))
+			cureIf("that fails", "the kernel log says why", sudo(f, "dmesg")+" | grep -iE 'nvrm|nvidia'"))
 	case len(m.Module.OtherKernels) > 0:
 		return one(out(": it was not built for the running kernel, "+m.Kernel).
 			because("it is there for "+strings.Join(m.Module.OtherKernels, ", ")).

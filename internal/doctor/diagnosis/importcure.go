@@ -39,16 +39,16 @@ func reasonCure(f *Facts, lib Library, bad Attempt, out Finding) (Finding, bool)
 		return out.cure("build it again, or get an undamaged copy"), true
 	case search.UndefinedSymbol:
 		if f.InSystemFolder(file) { // a distribution links its libraries fully, unless their host is to supply the rest
-			return out.cure(letHostLoad).cure("otherwise bring it and its imports to the same release"), true
+			return out.cureIf(isPlugin, letHostLoad).otherwise("bring it and its imports to the same release"), true
 		}
 		return out.cure("link it again with the code that has the symbol: -Wl,-z,defs makes the linker check").
-			cure("or, " + letHostLoad).
-			cure("or, if the symbol belongs to a later version of an import, use that version"), true
+			orCureIf(isPlugin, letHostLoad).
+			orCureIf("the symbol belongs to a later version of an import", "use that version"), true
 	case search.NotLinked:
 		return out.guess("have the library that has the symbol loaded as the program starts",
 			putFirst(f, preloadVariable, bad.Other)).
-			cure("or link it again with that library: -Wl,-z,defs makes the linker check").
-			cure("or have the program open that library first, and call MakeGlobal on it"), true
+			orCure("link it again with that library: -Wl,-z,defs makes the linker check").
+			orCure("have the program open that library first, and call MakeGlobal on it"), true
 	case search.NeedsHost, search.OtherLinkage, search.OtherCXXLibrary, search.OtherSignature, search.RetiredSymbol,
 		search.PrivateSymbol, search.Instrumented, search.OtherLibc, search.NewerHeaders, search.LikeAnImports,
 		search.ImportForbidden:
@@ -61,23 +61,23 @@ func reasonCure(f *Facts, lib Library, bad Attempt, out Finding) (Finding, bool)
 	case search.ImportRenamed:
 		link := folder(f, bad.Other) + "/" + lib.culpritName()
 		return out.change("give it that name too", makeLink(link, fileName(bad.Other))).
-			cure("or get a build for this distribution"), true
+			orCure("get a build for this distribution"), true
 	case search.ImportByPath:
 		return byPathCure(f, lib, out), true
 	case search.StaticTLS:
 		return out.change("have it loaded as the program starts", putFirst(f, preloadVariable, bad.Path)).
-			cure("or build it without -ftls-model=initial-exec"), true
+			orCure("build it without -ftls-model=initial-exec"), true
 	case search.Sanitizer:
 		out = out.cure("use a build without -fsanitize")
 		if bad.Other != "" {
-			out = out.change("or have the runtime loaded as the program starts", putFirst(f, preloadVariable, bad.Other))
+			out = out.orChange("have the runtime loaded as the program starts", putFirst(f, preloadVariable, bad.Other))
 		}
 		return out, true
 	case search.RuntimeTooOld:
 		return runtimeCure(f, file, out), true
 	case search.ImportTooOld, search.ImportTooNew:
 		if bad.Reason == search.ImportTooNew && bad.Other == "" {
-			return out.cure("use a build made for this system, or get the release of that import that it was built " +
+			return out.cureByVariable("use a build made for this system, or get the release of that import that it was built " +
 				"with and name its folder in PURECUDA_PATH"), true
 		}
 		return newerImportCure(f, file, bad.Other, out), true
@@ -85,7 +85,7 @@ func reasonCure(f *Facts, lib Library, bad Attempt, out Finding) (Finding, bool)
 	return out, false
 }
 
-const letHostLoad = "if it is a plug-in, let its host load it, or open the host first and call MakeGlobal on that"
+const isPlugin, letHostLoad = "it is a plug-in", "let its host load it, or open the host first and call MakeGlobal on that"
 
 const buildForCPU = "use a build for this CPU, or build it on this machine, without flags for a later one such as -march or /arch"
 
@@ -118,7 +118,7 @@ func byPathCure(f *Facts, lib Library, out Finding) Finding {
 		out = out.cure("have it import the bare file name, which is then searched for",
 			"patchelf --replace-needed "+quote(f, name)+" "+quote(f, fileName(name))+" "+quote(f, importer))
 	}
-	return out.cure("or link it again with -L and -l, or give the import a SONAME first")
+	return out.orCure("link it again with -L and -l, or give the import a SONAME first")
 }
 
 // newerImportCure is for an import that lacks something. Better is a copy that has it, or "".
@@ -130,12 +130,12 @@ func newerImportCure(f *Facts, old, better string, out Finding) Finding {
 		if drop := dropEntries(f, preloadVariable, func(entry string) bool { return path.Base(entry) == fileName(old) }); drop != nil {
 			out = out.change("take the older copy out of LD_PRELOAD", drop...)
 		}
-		return out.cure(when(len(out.cures) > 0, "or ") + "have the program load the newer copy before anything that needs the older")
+		return out.orCure("have the program load the newer copy before anything that needs the older")
 	}
 	if binfile.RuntimeOf(fileName(old)) == binfile.VisualC {
 		return runtimeCure(f, old, out)
 	}
-	return out.cure("use a build made for this system, or get a newer copy of that import and name its folder in PURECUDA_PATH")
+	return out.cureByVariable("use a build made for this system, or get a newer copy of that import and name its folder in PURECUDA_PATH")
 }
 
 func installVisualC(f *Facts, year string) string {
@@ -148,12 +148,12 @@ func runtimeCure(f *Facts, old string, out Finding) Finding {
 	install := installVisualC(f, "2015+")
 	switch {
 	case old == "":
-		return out.cure("install the Microsoft Visual C++ runtime", install)
+		return out.install("install the Microsoft Visual C++ runtime", install)
 	case isSystemFolder(f, folder(f, old)):
-		return out.cure("install the current Microsoft Visual C++ runtime", install)
+		return out.install("install the current Microsoft Visual C++ runtime", install)
 	}
-	return out.cure("install the current Microsoft Visual C++ runtime, which is then used in place of that copy", install).
-		cure("or ship a runtime that is as new as the compiler")
+	return out.install("install the current Microsoft Visual C++ runtime, which is then used in place of that copy", install).
+		orCure("ship a runtime that is as new as the compiler")
 }
 
 // dependencyCure is for an import that is absent, or there only in another version.
@@ -177,7 +177,7 @@ func dependencyCure(f *Facts, lib Library, out Finding) Finding {
 	case year == "2015+":
 		return runtimeCure(f, last.Path, out)
 	case year != "":
-		return out.cure("install the runtime of Visual C++ "+year+", since no later one has this file",
+		return out.install("install the runtime of Visual C++ "+year+", since no later one has this file",
 			installVisualC(f, year))
 	}
 	out = loaderCure(f, lib, out)
@@ -218,16 +218,16 @@ func (l Library) otherAbsentImports() []string {
 // olderReleaseCure is for an import of one of NVIDIA's libraries from a release that the catalogue does not cover.
 func olderReleaseCure(entry platforms.Library, file string, out Finding) Finding {
 	if entry.Name() == "cudnn" && (strings.HasSuffix(file, ".so.8") || strings.HasSuffix(file, "_8.dll")) {
-		return out.cure("install cuDNN 8, since cuDNN 9 does not stand in for it",
+		return out.install("install cuDNN 8, since cuDNN 9 does not stand in for it",
 			`pip install "nvidia-cudnn-cu12==8.*"`).
-			cure("or get a build of the library for cuDNN 9")
+			orCure("get a build of the library for cuDNN 9")
 	}
 	if wheel := catalogue.Lookup(entry.Name()).WheelForCUDA11(file); wheel != "" {
-		out = out.cure("install "+entry.Title()+" for CUDA 11, which can stand beside later releases", "pip install "+wheel)
+		out = out.install("install "+entry.Title()+" for CUDA 11, which can stand beside later releases", "pip install "+wheel)
 	} else {
-		out = out.cure("install the release of " + entry.Title() + " that has this very file, since no other stands in for it")
+		out = out.install("install the release of " + entry.Title() + " that has this very file, since no other stands in for it")
 	}
-	return out.cure("or get a build of the library for a current CUDA, such as 12")
+	return out.orCure("get a build of the library for a current CUDA, such as 12")
 }
 
 // ignoredVariables explains a missing file in a program that no variable can help.
@@ -238,5 +238,5 @@ func ignoredVariables(f *Facts, out Finding) Finding {
 		out = out.cure("list the folder of the missing file for the system's loader",
 			"echo FOLDER | "+sudoHere(f, "tee /etc/ld.so.conf.d/NAME.conf"), sudoHere(f, "ldconfig"))
 	}
-	return out.cure(when(len(out.cures) > 0, "or ") + "have the program open it by its full path, or carry it in a bundle")
+	return out.orCure("have the program open it by its full path, or carry it in a bundle")
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/purecuda/purecuda/internal/native/catalogue"
+	"github.com/purecuda/purecuda/internal/native/search"
 	"github.com/purecuda/purecuda/platforms"
 )
 
@@ -70,7 +71,7 @@ func installEntry(f *Facts, entry platforms.Library, version platforms.CUDAVersi
 // replaceEntry is installEntry where a bad copy is present, which may be one that loads.
 func replaceEntry(f *Facts, entry platforms.Library, version platforms.CUDAVersion, present string, loads bool, out Finding) (Finding, bool) {
 	if entry.IsDriver() {
-		return out.cure(onHost(f)+"install the libraries of the NVIDIA driver", installLibcuda(f, present != "")...), true
+		return out.install(onHost(f)+"install the libraries of the NVIDIA driver", installLibcuda(f, present != "")...), true
 	}
 	if !entry.IsToolkit() || len(entry.FileNames(platformOf(f), 0)) == 0 {
 		return out, false
@@ -85,16 +86,22 @@ func replaceEntry(f *Facts, entry platforms.Library, version platforms.CUDAVersi
 			if owner == "cudadoctor" {
 				commands = []string{fmt.Sprintf("cudadoctor fetch prune %s --cuda %d", entry.Name(), install.Major), command.Line}
 			}
-			return out.cure(advice+" "+owner+" again", commands...), true
+			return out.install(advice+" "+owner+" again", commands...), true
 		}
 	}
-	for _, command := range install.Commands {
-		out, advice = out.cure(advice+" "+command.Tool, command.Line), "or with"
+	for i, command := range install.Commands {
+		if i == 0 {
+			out = out.install(advice+" "+command.Tool, command.Line)
+		} else {
+			out = out.orCure("with "+command.Tool, command.Line)
+		}
 	}
 	if loads {
-		return out.cure("then name the new file in " + overrideName(entry) + ", or the present copy may still come first"), true
+		return out.cureByVariable("then name the new file in " + overrideName(entry) + ", or the present copy may still come first"), true
 	}
-	return out.cure("or name a folder that has it, such as that of a CUDA Toolkit, in PURECUDA_PATH"), true
+	return out.with(cure{
+		link: or, advice: "name a folder that has it, such as that of a CUDA Toolkit, in PURECUDA_PATH", remedy: search.SetVariable,
+	}), true
 }
 
 // inStore matches the layout of the store of fetched libraries, wherever that is.

@@ -276,7 +276,7 @@ func died(f *Facts, lib Library, step Step) Finding {
 	switch step.State {
 	case Hung:
 		out = found(LibraryHung, areaOf(f, lib), "%s hung %s", name, where).
-			cure("if the machine is only slow, allow more time with --timeout")
+			cureIf("the machine is only slow", "allow more time with --timeout")
 	case Exited:
 		out = found(LibraryCrashed, areaOf(f, lib), "%s ended the process %s (%s)", name, where, step.Message)
 	default:

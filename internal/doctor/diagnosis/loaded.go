@@ -68,7 +68,7 @@ func absentDelayed(f *Facts, lib Library) []Finding {
 	return one(found(DependencyMissing, areaOf(f, lib), "any call that needs %s will fail",
 		strings.Join(names, " or ")).
 		because("it is delay-loaded, and was not found").as(Info).
-		cure("if you need those calls, put it beside the program"))
+		cureIf("you need those calls", "put it beside the program"))
 }
 
 // chainLine describes the fault at the end of a chain of imports.

@@ -14,12 +14,12 @@ func misnamed(f *Facts, out Finding) Finding {
 	var first []cure
 	for _, file := range lib.Similar {
 		out = out.because("a library of a similar name: " + file)
-		first = []cure{{advice: "if that is the library, ask for it by its exact file name or its path"}}
+		first = []cure{{condition: "that is the library", advice: "ask for it by its exact file name or its path"}}
 	}
 	closed := func(a Attempt) bool { return a.Reason == search.FolderForbidden && a.Step != search.StepKnown }
 	if i := slices.IndexFunc(lib.Search, closed); i >= 0 {
 		out = out.because(lib.Search[i].line())
-		first = append(first, cure{advice: "if it lies in that folder, let this user enter it and those above it"})
+		first = append(first, cure{condition: "it lies in that folder", advice: "let this user enter it and those above it"})
 	}
 	out.cures = append(first, out.cures...)
 	return out

@@ -108,11 +108,9 @@ func foundNearby(f *Facts, out Finding) Finding {
 		}
 	}
 	// Installing is for when no copy works, and naming a folder has been tried by then.
-	general = slices.DeleteFunc(slices.Clone(general), func(c cure) bool {
-		return len(c.edits) == 0 && (strings.Contains(c.advice, "PURECUDA_PATH") || strings.Contains(c.advice, "LD_"))
-	})
-	if !slices.ContainsFunc(general, func(c cure) bool { return strings.HasPrefix(c.advice, "install") }) {
-		general = slices.Insert(general, 0, cure{advice: "install a build of that file that fits"})
+	general = slices.DeleteFunc(slices.Clone(general), func(c cure) bool { return c.remedy == search.SetVariable })
+	if !slices.ContainsFunc(general, func(c cure) bool { return c.remedy == search.Install }) {
+		general = slices.Insert(general, 0, cure{advice: "install a build of that file that fits", remedy: search.Install})
 	}
 	for _, c := range general {
 		if len(c.edits) == 0 {
@@ -145,16 +143,15 @@ func offerCopies(f *Facts, lib Library, copies []Copy, out Finding) Finding {
 		what = "the folders of those copies"
 	}
 	for _, variable := range variables {
-		advice := when(len(out.cures) > 0, "or ") + "name " + what + " in " + variable
-		out = out.change(advice, makeFindable(f, variable, copies)...)
+		out = out.orChange("name "+what+" in "+variable, makeFindable(f, variable, copies)...)
 	}
 	switch {
 	case copies[0].Listed:
 		return out.because("/etc/ld.so.conf names that folder, and ld.so.cache is out of date").
-			cure("or bring the cache of the system up to date, for all programs", sudoHere(f, "ldconfig"))
+			orCure("bring the cache of the system up to date, for all programs", sudoHere(f, "ldconfig"))
 	case strings.HasPrefix(dir, "/usr/local/lib") && f.Machine.OS == "linux" &&
 		familyOf(f.Machine.Distro).hasLoaderCache():
-		return out.cure("or list it for the loader of the system, for all programs",
+		return out.orCure("list it for the loader of the system, for all programs",
 			`printf '%s\n' `+quote(f, dir)+" | "+sudoHere(f, "tee /etc/ld.so.conf.d/usr-local.conf"),
 			sudoHere(f, "ldconfig"))
 	}

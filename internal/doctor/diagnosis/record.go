@@ -88,7 +88,11 @@ func importTree(c *search.Candidate, loaded bool) *Import {
 }
 
 // PartOfSystem is the message of an import that the OS supplies with no file to read.
+// It is a fixed value of saved reports, which mark such an import in no other way.
 const PartOfSystem = "part of the system"
+
+// IsPartOfSystem reports whether the OS supplies the import with no file to read.
+func (i Import) IsPartOfSystem() bool { return i.Message == PartOfSystem }
 
 type treeBuilder struct {
 	// loaded means that the system has overruled any fault that the files suggested.

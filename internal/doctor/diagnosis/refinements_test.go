@@ -1,6 +1,7 @@
 package diagnosis
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/purecuda/purecuda/cuda/sys/cu"
@@ -54,5 +55,17 @@ func TestMeantFolder(t *testing.T) {
 		if got, why := meantFolder(c.machine, c.entry); got != c.want || (why == "") != (c.entry == c.want) {
 			t.Errorf("meantFolder(%q) = %q, %q; want %q", c.entry, got, why, c.want)
 		}
+	}
+}
+
+func TestARefinedFindingKeepsTheGuesses(t *testing.T) {
+	f := facts(initGives(cu.CUDA_ERROR_UNKNOWN), env(preloadVariable, "/opt/libhook.so"))
+	general := Proposals(f)
+	defer func(before []refinement) { refinements = before }(refinements)
+	refine(func(_ *Facts, out Finding) Finding { return found("exact", out.Area, "it is known exactly") }, InitFailed)
+
+	unsets := func(p Proposal) bool { return slices.Equal(p.Edits, []Edit{unsetVariable(preloadVariable)}) }
+	if got := Proposals(f); Apply(f)[0].ID != "exact" || !slices.ContainsFunc(got, unsets) {
+		t.Errorf("%s gets the experiments %+v, want the one without LD_PRELOAD among %+v", Apply(f)[0].ID, got, general)
 	}
 }

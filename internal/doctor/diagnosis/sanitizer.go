@@ -25,5 +25,5 @@ func sanitizerConflict(f *Facts, general Finding) Finding {
 	return found(SanitizerConflict, AreaSystem, "AddressSanitizer guards the addresses that the driver needs, so the driver reports no memory").
 		because(step.sentence(), "LD_PRELOAD="+f.Machine.Env[preloadVariable]).
 		change("let the driver use them", setVariable(options, value)).
-		change("or do without the sanitizer", dropEntries(f, preloadVariable, isASan)...)
+		orChange("do without the sanitizer", dropEntries(f, preloadVariable, isASan)...)
 }

@@ -149,7 +149,7 @@ func (d dialect) command(text string) string {
 	switch {
 	case text == liftAddressLimit && d.shell == sysinfo.Csh:
 		return "unlimit vmemoryuse" // a limit must be lifted in the user's own shell
-	case standard || strings.HasPrefix(text, "# ") || sameInEveryShell.MatchString(text):
+	case standard || isComment(text) || sameInEveryShell.MatchString(text):
 		return text
 	case d.windows && (strings.HasPrefix(text, "pip ") || strings.HasPrefix(text, "nvidia-smi ")):
 		return text // they hold only commas and double quotes, which the other shells read alike
@@ -164,6 +164,9 @@ func (d dialect) command(text string) string {
 	}
 	return "sh -c " + d.word(text)
 }
+
+// isComment reports whether a line of a script is a remark. Some lists of commands hold one.
+func isComment(line string) bool { return strings.HasPrefix(line, "# ") }
 
 // join puts commands on one line.
 func (d dialect) join(commands []string) string {

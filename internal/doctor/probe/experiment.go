@@ -79,7 +79,7 @@ func runWith(ctx context.Context, s *scratch, first *diagnosis.Facts, areas []st
 		after.Subject = s.subject
 	}
 	for _, finding := range e.Record(&after) {
-		if slices.ContainsFunc(append(finding.Evidence, finding.Summary), s.namesEditedFile) {
+		if slices.ContainsFunc(after.InvolvedFiles(finding), s.isOriginal) {
 			return errors.New("the file is reached in a way that a temporary copy cannot stand in for")
 		}
 	}

@@ -204,11 +204,10 @@ func (s *scratch) original(text string) string {
 	return strings.ReplaceAll(text, s.root, "")
 }
 
-// namesEditedFile reports whether a message speaks of the user's own file, and not of its edited copy.
-func (s *scratch) namesEditedFile(text string) bool {
-	return slices.ContainsFunc(s.files, func(file string) bool {
-		return strings.Count(text, file) > strings.Count(text, s.root+file)
-	})
+// isOriginal reports whether a path leads to the user's own file, and not to its edited copy. A longer name
+// counts too: it lies in an edited folder, or is the file that an edited link names, as libz.so.1.3 is for libz.so.1.
+func (s *scratch) isOriginal(path string) bool {
+	return slices.ContainsFunc(s.files, func(file string) bool { return strings.HasPrefix(path, file) })
 }
 
 // mayEdit reports whether the user can edit the files without sudo.

@@ -64,9 +64,7 @@ func (p *page) tree(node *diagnosis.Import, lead, childLead string) {
 
 // countSystemParts puts one line in place of the imports that have no file. A DLL has a dozen such API sets.
 func countSystemParts(imports []diagnosis.Import) []diagnosis.Import {
-	files := slices.DeleteFunc(slices.Clone(imports), func(i diagnosis.Import) bool {
-		return i.Message == diagnosis.PartOfSystem
-	})
+	files := slices.DeleteFunc(slices.Clone(imports), diagnosis.Import.IsPartOfSystem)
 	if count := len(imports) - len(files); count > 1 {
 		return append(files, diagnosis.Import{Name: fmt.Sprintf("%d parts of the system", count)})
 	}

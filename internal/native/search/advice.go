@@ -63,15 +63,9 @@ func (f Fault) updateAdvice(t Target) string {
 func (f Fault) importAdvice(t Target) string {
 	isImport := func(name string) bool { return strings.EqualFold(name, f.Name) }
 	isCurrent := slices.ContainsFunc(f.Library.FileNames(t.Platform, 0), isImport)
-	switch {
-	case binfile.VisualCYear(f.Name) != "":
-		return "install the Microsoft Visual C++ Redistributable " + binfile.VisualCYear(f.Name)
-	case binfile.RuntimeOf(f.Name) == binfile.VisualC:
-		return "install the Microsoft Visual C++ Redistributable"
-	case binfile.IsMinGWRuntime(f.Name):
-		return "copy it from MinGW's bin folder to the library's, or link the library with -static"
-	case hasAnyPrefix(strings.ToLower(f.Name), "cygwin1.dll", "msys-2.0.dll"):
-		return "use a native Windows build, made with MinGW or Visual C++: this one is for Cygwin or MSYS2"
+	switch runtime, _ := runtimeAdvice(f.Name); {
+	case runtime != "":
+		return runtime
 	case f.Library.IsToolkit() && !isCurrent:
 		return fmt.Sprintf(
 			"install the release of %s that has %s, which no other stands in for, or get a build for CUDA %d",
@@ -80,6 +74,21 @@ func (f Fault) importAdvice(t Target) string {
 		return "install the version that it names, or get a build for the version that is here"
 	}
 	return t.installAdvice(f.Library, cmp.Or(platforms.CUDAVersion(f.CUDA*1000), t.Toolkit()))
+}
+
+// runtimeAdvice says how to get an import that is a compiler's runtime on Windows. For any other it returns "".
+func runtimeAdvice(name string) (string, Remedy) {
+	switch {
+	case binfile.VisualCYear(name) != "":
+		return "install the Microsoft Visual C++ Redistributable " + binfile.VisualCYear(name), Install
+	case binfile.RuntimeOf(name) == binfile.VisualC:
+		return "install the Microsoft Visual C++ Redistributable", Install
+	case binfile.IsMinGWRuntime(name):
+		return "copy it from MinGW's bin folder to the library's, or link the library with -static", OtherRemedy
+	case hasAnyPrefix(strings.ToLower(name), "cygwin1.dll", "msys-2.0.dll"):
+		return "use a native Windows build, made with MinGW or Visual C++: this one is for Cygwin or MSYS2", OtherRemedy
+	}
+	return "", OtherRemedy
 }
 
 func (f Fault) newerAdvice(t Target) string {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // A Record is all that one search found and did. The loader's error and the doctor both read it.
@@ -175,7 +174,7 @@ func (r *Record) blame(c *Candidate, install string) Verdict {
 		return Verdict{v.ID, fault.Message(), cmp.Or(v.Fix, c.Library().Install(r.Target.Platform, r.Target.Toolkit()))}
 	case c.Failure != nil:
 		return Verdict{v.ID, c.Failure.Cause, c.Failure.Fix}
-	case fault.Reason == OtherVersion && req.Library.Name() == "" && strings.HasSuffix(req.Name, ".so"):
+	case fault.Reason == OtherVersion && req.Library.Name() == "" && isLinkName(req.Name):
 		v.Fix = "ask for " + cmp.Or(c.File.SOName, c.Path) +
 			" or for the short name, since only a development package has the name without a version"
 	case fault.Reason == OtherVersion && req.Library.Name() == "":
