@@ -1,16 +1,13 @@
 package blas_test
 
 import (
-	"path/filepath"
 	"testing"
 
 	"github.com/purecuda/purecuda/cuda"
 	"github.com/purecuda/purecuda/cuda/blas"
 	"github.com/purecuda/purecuda/cuda/cudatest"
-	"github.com/purecuda/purecuda/internal/testing/fakecuda"
+	"github.com/purecuda/purecuda/internal/testing/fakelibs"
 	"github.com/purecuda/purecuda/internal/testing/gputest"
-	"github.com/purecuda/purecuda/internal/testing/testenv"
-	"github.com/purecuda/purecuda/loader"
 )
 
 // conjugateSums computes iᴴ*i over sums so long that they take scratch memory, and returns the results.
@@ -41,32 +38,13 @@ func TestGPULongConjugateSums(t *testing.T) {
 	}
 }
 
-// countingCUBLAS computes nothing. It counts the products that it is asked for.
-const countingCUBLAS = `
-int products;
-int cublasCreate_v2(void **handle) { *handle = &products; return 0; }
-int cublasDestroy_v2(void) { return 0; }
-int cublasSetMathMode(void) { return 0; }
-int cublasSetStream_v2(void) { return 0; }
-int cublasSetWorkspace_v2(void) { return 0; }
-int cublasCgeam(void) { return 0; }
-int cublasCgemv_v2(void) { products++; return 0; }
-int cublasCgemm_v2(void) { products++; return 0; }
-`
-
 func TestLongConjugateSumsDoNotDeadlock(t *testing.T) {
-	if !testenv.InChild(t, func() []string {
-		cublas := testenv.Library(t, filepath.Join(t.TempDir(), testenv.LibraryName("counting")), countingCUBLAS)
-		return []string{"PURECUDA_LIB_CUDA=" + fakecuda.Build(t), "PURECUDA_LIB_CUBLAS=" + cublas}
-	}) {
+	l := fakelibs.InChild(t)
+	if l == nil {
 		return
 	}
 	sums := conjugateSums(t, cudatest.Device(t).Stream(), 1<<15)
-	lib, err := loader.Open("cublas")
-	gputest.Check(t, err)
-	products, err := loader.Variable[int32](lib, "products")
-	gputest.Check(t, err)
-	if int(*products) != len(sums) {
-		t.Errorf("cuBLAS was asked for %d products, want %d", *products, len(sums))
+	if products := l.Calls("cublasCgemv_v2") + l.Calls("cublasCgemm_v2"); int(products) != len(sums) {
+		t.Errorf("cuBLAS was asked for %d products, want %d", products, len(sums))
 	}
 }

@@ -3,8 +3,6 @@ package libcall_test
 import (
 	"cmp"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -19,43 +17,9 @@ import (
 	"github.com/purecuda/purecuda/cuda/sparse"
 	"github.com/purecuda/purecuda/internal/gpuop/libcall"
 	"github.com/purecuda/purecuda/internal/testing/fakecuda"
+	"github.com/purecuda/purecuda/internal/testing/fakelibs"
 	"github.com/purecuda/purecuda/internal/testing/gputest"
-	"github.com/purecuda/purecuda/internal/testing/testenv"
-	"github.com/purecuda/purecuda/loader"
 )
-
-// standIn steers testdata/standin.c.
-type standIn struct {
-	hold     func(function string)
-	holding  func() int32
-	release  func()
-	called   func(function string) int32
-	argument func(function string, i int32) uint64
-}
-
-// onStandIn returns nil, except in a child that has the stand-in for every library.
-func onStandIn(t *testing.T) *standIn {
-	if !testenv.InChild(t, func() []string {
-		source, err := os.ReadFile("testdata/standin.c")
-		gputest.Check(t, err)
-		driver := fakecuda.Build(t)
-		path := testenv.Library(t, filepath.Join(t.TempDir(), testenv.LibraryName("standin")), string(source), driver)
-		env := []string{"PURECUDA_LIB_CUDA=" + driver}
-		for _, name := range []string{"CUBLAS", "CUFFT", "CUSOLVER", "CUSPARSE", "NPPICC"} {
-			env = append(env, "PURECUDA_LIB_"+name+"="+path)
-		}
-		return env
-	}) {
-		return nil
-	}
-	fakecuda.Control(t) // loads the driver, which the stand-in imports
-	lib, err := loader.Open("cublas")
-	gputest.Check(t, err)
-	l := new(standIn)
-	gputest.Check(t, cmp.Or(lib.Bind("standin_hold", &l.hold), lib.Bind("standin_holding", &l.holding),
-		lib.Bind("standin_release", &l.release), lib.Bind("standin_called", &l.called), lib.Bind("standin_argument", &l.argument)))
-	return l
-}
 
 // until runs f in the background until stopped is true or f is over, and returns the wait for f.
 func until(f func() error, stopped func() bool) (wait func() error) {
@@ -68,7 +32,7 @@ func until(f func() error, stopped func() bool) (wait func() error) {
 }
 
 func TestCloseDuringACallPassesNoNull(t *testing.T) {
-	l := onStandIn(t)
+	l := fakelibs.InChild(t)
 	if l == nil {
 		return
 	}
@@ -99,16 +63,16 @@ func TestCloseDuringACallPassesNoNull(t *testing.T) {
 	} {
 		fresh, err := dev.NewStream() // which must be given a handle
 		gputest.Check(t, err)
-		l.hold(c.during)
-		wait := until(func() error { return c.call(fresh) }, func() bool { return l.holding() != 0 })
-		if l.holding() == 0 {
+		l.Hold(c.during)
+		wait := until(func() error { return c.call(fresh) }, func() bool { return l.Holding() != 0 })
+		if l.Holding() == 0 {
 			t.Fatalf("%s was not called: %v", c.during, wait())
 		}
 		gputest.Check(t, c.operand.Close())
-		l.release()
+		l.Release()
 		t.Logf("%s: %v", c.function, wait()) // a later step may find it closed
 		for _, i := range c.addresses {
-			if address := l.argument(c.function, i); address < 4096 {
+			if address := l.Argument(c.function, i); address < 4096 {
 				t.Errorf("argument %d of %s is %#x, want the address of a buffer", i, c.function, address)
 			}
 		}
@@ -117,7 +81,7 @@ func TestCloseDuringACallPassesNoNull(t *testing.T) {
 }
 
 func TestSparseResultIsAligned(t *testing.T) {
-	l := onStandIn(t)
+	l := fakelibs.InChild(t)
 	if l == nil {
 		return
 	}
@@ -127,7 +91,7 @@ func TestSparseResultIsAligned(t *testing.T) {
 	empty, err := sparse.FromTriplets[float32](s, 2, 1, nil)
 	gputest.Check(t, err)
 	gputest.Check(t, cmp.Or(sparse.MulVec(s, blas.NoTrans, 1, empty, x, 1, gputest.View(t, room, 1, 2)), empty.Close()))
-	if l.called("cusparseCreateDnVec") != 0 {
+	if l.Calls("cusparseCreateDnVec") != 0 {
 		t.Error("cuSPARSE was given a vector for a matrix with no entries, want no call")
 	}
 	a, err := sparse.FromTriplets(s, 2, 1, []sparse.Triplet[float32]{{Value: 1}})
@@ -135,14 +99,14 @@ func TestSparseResultIsAligned(t *testing.T) {
 	for offset := range 5 {
 		y := gputest.View(t, room, offset, 2)
 		gputest.Check(t, sparse.MulVec(s, blas.NoTrans, 1, a, x, 1, y))
-		if got := l.argument("cusparseCreateDnVec", 2); got%16 != 0 || (got == uint64(y.Ptr())) != (offset%4 == 0) {
+		if got := l.Argument("cusparseCreateDnVec", 2); got%16 != 0 || (got == uint64(y.Ptr())) != (offset%4 == 0) {
 			t.Errorf("for a y at %#x, cuSPARSE got %#x; want y if it is aligned, or else an aligned copy", y.Ptr(), got)
 		}
 	}
 	// A matrix of one column is a vector too, and its buffer may be longer.
 	column := blas.Matrix[float32]{Rows: 2, Cols: 1, Data: gputest.View(t, room, 1, 5)}
 	gputest.Check(t, cmp.Or(sparse.MulMat(s, blas.NoTrans, 1, a, blas.Matrix[float32]{Rows: 1, Cols: 1, Data: x}, 1, column), a.Close()))
-	if got := l.argument("cusparseCreateDnVec", 2); got%16 != 0 {
+	if got := l.Argument("cusparseCreateDnVec", 2); got%16 != 0 {
 		t.Errorf("for a column, cuSPARSE got %#x; want a 16-byte aligned address", got)
 	}
 	if got := gputest.Download(t, s, room); !slices.Equal(got, values) {
@@ -151,7 +115,7 @@ func TestSparseResultIsAligned(t *testing.T) {
 }
 
 func TestDeviceCloseWaitsBeforeDestroying(t *testing.T) {
-	l := onStandIn(t)
+	l := fakelibs.InChild(t)
 	if l == nil {
 		return
 	}
@@ -172,10 +136,10 @@ func TestDeviceCloseWaitsBeforeDestroying(t *testing.T) {
 		fake := fakecuda.Control(t)
 		gputest.Check(t, dev.OnClose(func() { fake.Stall(1) })) // after the streams' functions, before the library's
 		wait := until(dev.Close, func() bool { return fake.Blocked() != 0 })
-		early := l.called(destroy) != 0
+		early := l.Calls(destroy) != 0
 		fake.Stall(0)
 		gputest.Check(t, wait())
-		if early || l.called(destroy) == 0 {
+		if early || l.Calls(destroy) == 0 {
 			t.Errorf("%s was called while work was queued (%t), or never", destroy, early)
 		}
 	}
@@ -194,7 +158,7 @@ func useEachLibrary(t *testing.T, dev *cuda.Device) error {
 }
 
 func TestContextWideCallsLeaveACaptureWhole(t *testing.T) {
-	l := onStandIn(t)
+	l := fakelibs.InChild(t)
 	if l == nil {
 		return
 	}
@@ -211,7 +175,7 @@ func TestContextWideCallsLeaveACaptureWhole(t *testing.T) {
 	for _, destroy := range []string{
 		"cublasDestroy_v2", "cufftDestroy", "cusolverDnDestroy", "cusparseDestroy",
 	} {
-		if l.called(destroy) == 0 {
+		if l.Calls(destroy) == 0 {
 			t.Errorf("%s was never called", destroy)
 		}
 	}
@@ -219,7 +183,7 @@ func TestContextWideCallsLeaveACaptureWhole(t *testing.T) {
 
 // The test times out if a request waits for the stalled stream.
 func TestRequestsDoNotWaitForAStalledStream(t *testing.T) {
-	if onStandIn(t) == nil {
+	if fakelibs.InChild(t) == nil {
 		return
 	}
 	dev := cudatest.Device(t)
@@ -232,7 +196,7 @@ func TestRequestsDoNotWaitForAStalledStream(t *testing.T) {
 }
 
 func TestSmallCallsOnlyCheckTheContext(t *testing.T) {
-	if onStandIn(t) == nil {
+	if fakelibs.InChild(t) == nil {
 		return
 	}
 	s := cudatest.Device(t).Stream()

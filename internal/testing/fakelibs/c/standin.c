@@ -9,6 +9,7 @@ typedef uint64_t word;
 static struct call {
 	const char *name;
 	word args[10];
+	int count;
 } calls[64];
 
 static char held_name[64];
@@ -21,7 +22,9 @@ static struct call *find(const char *name) {
 }
 
 static void record(struct call call) {
-	*find(call.name) = call;
+	struct call *last = find(call.name);
+	call.count = last->count + 1;
+	*last = call;
 	if (strcmp(held_name, call.name)) return;
 	held_name[0] = 0;
 	for (holding = 1; holding;) usleep(200);
@@ -30,13 +33,13 @@ static void record(struct call call) {
 void standin_hold(const char *name) { strcpy(held_name, name); }
 int standin_holding(void) { return holding; }
 void standin_release(void) { holding = 0; }
-int standin_called(const char *name) { return find(name)->name != 0; }
+int standin_calls(const char *name) { return find(name)->count; }
 word standin_argument(const char *name, int i) { return find(name)->args[i]; }
 
 // Words past a function's own arguments are whatever the caller's stack holds.
 #define FUNCTION(name, ...) \
 	int name(word a, word b, word c, word d, word e, word f, word g, word h, word i, word j) { \
-		record((struct call){#name, {a, b, c, d, e, f, g, h, i, j}}); \
+		record((struct call){#name, {a, b, c, d, e, f, g, h, i, j}, 0}); \
 		__VA_ARGS__; \
 		return 0; \
 	}
@@ -51,6 +54,9 @@ CONTEXT_WIDE(cufftMakePlanMany64)
 CONTEXT_WIDE(cusolverDnDestroy)
 CONTEXT_WIDE(cusparseDestroy)
 
+FUNCTION(cublasCgeam)
+FUNCTION(cublasCgemm_v2)
+FUNCTION(cublasCgemv_v2)
 FUNCTION(cublasCreate_v2)
 FUNCTION(cublasSetMathMode)
 FUNCTION(cublasSetStream_v2)
