@@ -70,10 +70,7 @@ func check[T any](s *cuda.Stream, dst *cuda.Buffer[T], src *Source) error {
 		return err
 	}
 	return s.Do(func() error {
-		if capturing, err := operand.Capturing(s); !capturing {
-			return err
-		}
-		return operand.Invalid("a graph cannot record this, since each launch would give the same numbers; fill the buffer before the launch")
+		return operand.RefuseCapture(s, "each launch would give the same numbers; fill the buffer before the launch")
 	}, dst)
 }
 

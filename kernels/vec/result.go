@@ -1,6 +1,7 @@
 package vec
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/purecuda/purecuda/cuda"
@@ -22,8 +23,11 @@ func await(s *cuda.Stream, queue func(result *cuda.Buffer[int]) error) (int, err
 	}
 	var n [1]int
 	err = result.CopyTo(s, n[:])
-	if errors.Is(err, cuda.ErrInvalid) { // only a capture makes this copy a mistake
-		err = operand.Invalid("a graph cannot record this, since it waits for a result; use its form that ends in Async")
+	if errors.Is(err, cuda.ErrInvalid) { // asked only now, so that a call outside a graph pays nothing for it
+		refuse := func() error {
+			return operand.RefuseCapture(s, "it waits for a result; use its form that ends in Async")
+		}
+		err = cmp.Or(s.Do(refuse), err)
 	}
 	return n[0], err
 }

@@ -41,11 +41,7 @@ func Recording(s *cuda.Stream, uses ...cuda.Memory) (recording bool, err error) 
 // RefuseCapture returns an error if s is capturing a graph, which cannot record a call that waits for its result.
 // Call it inside [cuda.Stream.Do].
 func RefuseCapture(s *cuda.Stream) error {
-	capturing, err := operand.Capturing(s)
-	if err == nil && capturing {
-		return operand.Invalid("a graph cannot record this, since it returns a result to the host")
-	}
-	return err
+	return operand.RefuseCapture(s, "it returns a result to the host")
 }
 
 // Busy reports, without waiting, whether s may have work that is not done. It is

@@ -123,3 +123,12 @@ func Capturing(s *cuda.Stream) (bool, error) {
 	err := cu.StreamIsCapturing(s.Handle(), &status)
 	return status != cu.CU_STREAM_CAPTURE_STATUS_NONE, err
 }
+
+// RefuseCapture returns an error that gives the reason if s is recording a graph. Call it inside [cuda.Stream.Do].
+func RefuseCapture(s *cuda.Stream, reason string) error {
+	capturing, err := Capturing(s)
+	if err == nil && capturing {
+		return Invalid("a graph cannot record this, since %s", reason)
+	}
+	return err
+}
