@@ -1,8 +1,7 @@
 package imagegpu
 
 import (
-	"errors"
-	"fmt"
+	"io"
 	"unsafe"
 
 	"github.com/purecuda/purecuda/cuda"
@@ -21,44 +20,54 @@ var smallColumns = [...]int{8, 8, 4} // for each pixel type
 // small is a module of one filter for one pixel type, with its kernel for each radius from 1.
 // A module for all three types would take too long to load.
 type small struct {
-	*cuda.Module
+	io.Closer
 	kernels [MaxSmallRadius]*cuda.Kernel
-}
-
-func loadSmall(dev *cuda.Device, fatbin []byte) (small, error) {
-	module, err := dev.LoadModule(fatbin)
-	if err != nil {
-		return small{}, err
-	}
-	m := small{Module: module}
-	for i := range m.kernels {
-		if m.kernels[i], err = module.Kernel(fmt.Sprint("radius", i+1)); err != nil {
-			return small{}, errors.Join(err, module.Close())
-		}
-	}
-	return m, nil
 }
 
 type smallCache = attach.Cache[*cuda.Device, small]
 
 var (
 	blur8 = smallCache{Close: Unload[small], New: func(dev *cuda.Device) (small, error) {
-		return loadSmall(dev, blur8Fatbin)
+		k, err := LoadBlur8(dev)
+		if err != nil {
+			return small{}, err
+		}
+		return small{k, [...]*cuda.Kernel{k.radius1, k.radius2, k.radius3, k.radius4}}, nil
 	}}
 	blur16 = smallCache{Close: Unload[small], New: func(dev *cuda.Device) (small, error) {
-		return loadSmall(dev, blur16Fatbin)
+		k, err := LoadBlur16(dev)
+		if err != nil {
+			return small{}, err
+		}
+		return small{k, [...]*cuda.Kernel{k.radius1, k.radius2, k.radius3, k.radius4}}, nil
 	}}
 	blur32 = smallCache{Close: Unload[small], New: func(dev *cuda.Device) (small, error) {
-		return loadSmall(dev, blur32Fatbin)
+		k, err := LoadBlur32(dev)
+		if err != nil {
+			return small{}, err
+		}
+		return small{k, [...]*cuda.Kernel{k.radius1, k.radius2, k.radius3, k.radius4}}, nil
 	}}
 	morph8 = smallCache{Close: Unload[small], New: func(dev *cuda.Device) (small, error) {
-		return loadSmall(dev, morph8Fatbin)
+		k, err := LoadMorph8(dev)
+		if err != nil {
+			return small{}, err
+		}
+		return small{k, [...]*cuda.Kernel{k.radius1, k.radius2, k.radius3, k.radius4}}, nil
 	}}
 	morph16 = smallCache{Close: Unload[small], New: func(dev *cuda.Device) (small, error) {
-		return loadSmall(dev, morph16Fatbin)
+		k, err := LoadMorph16(dev)
+		if err != nil {
+			return small{}, err
+		}
+		return small{k, [...]*cuda.Kernel{k.radius1, k.radius2, k.radius3, k.radius4}}, nil
 	}}
 	morph32 = smallCache{Close: Unload[small], New: func(dev *cuda.Device) (small, error) {
-		return loadSmall(dev, morph32Fatbin)
+		k, err := LoadMorph32(dev)
+		if err != nil {
+			return small{}, err
+		}
+		return small{k, [...]*cuda.Kernel{k.radius1, k.radius2, k.radius3, k.radius4}}, nil
 	}}
 )
 
