@@ -38,6 +38,11 @@ func (d dense[T]) transposed() libcall.Layout {
 	return libcall.Layout{Ptr: d.buf.Ptr(), Rows: d.cols, Cols: d.rows, Steps: libcall.Steps{Stride: d.ld, Size: int32(unsafe.Sizeof(element))}}
 }
 
+// transposedMatrix describes the same as [dense.transposed], for package blas.
+func (d dense[T]) transposedMatrix() blas.Matrix[T] {
+	return blas.Matrix[T]{Rows: int(d.cols), Cols: int(d.rows), Stride: int(d.ld), Data: d.buf}
+}
+
 // maxRightSides is the most right sides of one call. The workspace of ormqr has 512 elements for each.
 const maxRightSides = 1 << 16
 

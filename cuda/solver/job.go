@@ -143,6 +143,13 @@ func download[U any, T blas.Number](j *job[T], b *cuda.Buffer[U]) (xs []U) {
 	return xs
 }
 
+// step runs f, unless the job has failed.
+func (j *job[T]) step(f func() error) {
+	if j.err == nil {
+		j.err = f()
+	}
+}
+
 func (j *job[T]) cublas(f func(*blascall.Slot) error) {
 	if j.err == nil {
 		j.err = blascall.Handles.Do(j.s, f, j.uses...)

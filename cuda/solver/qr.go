@@ -33,16 +33,20 @@ func LeastSquares[T blas.Number](s *cuda.Stream, x, a, b blas.Matrix[T]) error {
 	lb := j.rightSides(la.Rows, b)
 	lx := j.shaped("x", x, la.Cols, lb.Cols)
 	j.start()
+	if la.Cols > la.Rows && la.Rows > 0 && refinements(la.Cols) > 0 {
+		j.solveLongWide(lx, a, la, lb)
+		return j.finish("LeastSquares")
+	}
 	// Each way turns y from b into x.
-	y := j.newDense(max(la.Rows, la.Cols), lb.Cols)
-	j.zero(y)
-	j.copy(libcall.Trans, y.top(lb.Rows).transposed(), lb)
+	y := j.loadRightSides(lb, max(la.Rows, la.Cols))
 	switch {
 	case la.Empty():
-	case la.Rows >= la.Cols: // a = QR, so x = R⁻¹Qᴴb
+	case la.Rows >= la.Cols:
 		qr := j.factorQR(j.load(la))
-		j.applyQ(qr, j.adjoint(), y)
-		j.solveR(qr, libcall.NoTrans, y)
+		j.solveTall(qr, y)
+		for range refinements(la.Rows) {
+			j.refineTall(qr, y, a, lb)
+		}
 	default: // aᴴ = QR, so x = QR⁻ᴴb
 		qr := j.factorQR(j.loadAdjoint(la))
 		j.solveR(qr, j.adjoint(), y)
@@ -52,23 +56,37 @@ func LeastSquares[T blas.Number](s *cuda.Stream, x, a, b blas.Matrix[T]) error {
 	return j.finish("LeastSquares")
 }
 
+// loadRightSides returns a column-major copy of b, with zeros below it to make up so many rows.
+func (j *job[T]) loadRightSides(b libcall.Layout, rows int32) dense[T] {
+	y := j.newDense(rows, b.Cols)
+	j.zero(y)
+	j.copy(libcall.Trans, y.top(b.Rows).transposed(), b)
+	return y
+}
+
+// solveTall turns the right sides in y into their solutions, in its first rows. With a = QR they are R⁻¹Qᴴy.
+func (j *job[T]) solveTall(qr householder[T], y dense[T]) {
+	j.applyQ(qr, j.adjoint(), y)
+	j.solveR(qr, libcall.NoTrans, y)
+}
+
 // householder is the QR factors of a matrix that has at least as many rows as columns.
 type householder[T blas.Number] struct {
 	dense[T] // R, with the reflectors below it
 	tau      *cuda.Buffer[T]
+	norm     float64 // of the matrix
 }
 
 func (j *job[T]) factorQR(a dense[T]) householder[T] {
-	qr := householder[T]{a, alloc[T](j, uint64(a.cols))}
+	qr := householder[T]{a, alloc[T](j, uint64(a.cols)), j.finiteNorm(a)}
 	m, n, tau := int64(a.rows), int64(a.cols), sys.Device(qr.tau.Ptr())
-	norm := j.finiteNorm(a)
 	j.routine(func(h handle, device, host *uint64) error {
 		return cusolver.DnXgeqrf_bufferSize(h.dn, h.params, m, n, j.dataType, a.data(), m, j.dataType, tau, j.dataType, device, host)
 	}, func(h handle, w workspace) error {
 		return cusolver.DnXgeqrf(h.dn, h.params, m, n, j.dataType, a.data(), m, j.dataType, tau, j.dataType,
 			w.device, w.deviceBytes, w.host, w.hostBytes, w.info)
 	})
-	condition := j.condition(a.cols, norm, func(op libcall.Transpose, x dense[T]) { j.solveR(qr, op, x) })
+	condition := j.condition(a.cols, qr.norm, func(op libcall.Transpose, x dense[T]) { j.solveR(qr, op, x) })
 	if err := j.illConditioned(condition); err != nil {
 		j.fail(fmt.Errorf("a lacks full rank: %w", err))
 	}
@@ -133,6 +151,7 @@ func (j *job[T]) reflectEach(qr householder[T], op libcall.Transpose, y dense[T]
 			j.cublas(func(h *blascall.Slot) error { return blascall.Reflect(h, tau, v.data(), rest, products.data()) })
 		}
 	}
+	free(j, v.buf) // it is as long as a column, and refinement comes here again
 }
 
 // ormqr applies the panel of reflectors that starts at first to the columns that are the rows of y.

@@ -36,7 +36,7 @@ func (p problem) a(form sweep.Form) (sweep.Layout, sweep.Noise) {
 }
 
 func TestGPUSweep(t *testing.T) {
-	sweep.Run(t, luCases(), choleskyCases(), fitCases(), svdCases(), eigenCases(),
+	sweep.Run(t, luCases(), choleskyCases(), fitCases(), svdCases(), eigenCases(), evenCases(),
 		[]sweep.Case{{Name: "SVD of a long column of zeros", Bytes: 12 << 30, Run: sweepZeroColumn}})
 }
 
@@ -145,16 +145,22 @@ func fitCases() []sweep.Case {
 }
 
 func sweepFit[T blas.Number](r *sweep.Rig, p problem) {
-	x := sweep.NewMatrix[T](r, p.layout(p.n, p.k))
+	l, noise := p.a(sweep.Full)
+	checkFit[T](r, p, l, noise)
+}
+
+func checkFit[T blas.Number](r *sweep.Rig, p problem, l sweep.Layout, noise sweep.Noise) {
+	a := sweep.NewNoise[T](r, l, noise)
 	if p.m >= p.n {
-		a, b := system[T](r, p, sweep.Full)
+		x := sweep.NewNoise[T](r, p.layout(p.n, p.k), answer)
+		b := multiply(r, blas.NoTrans, blas.NoTrans, a.Matrix, x.Matrix, sweep.NewMatrix[T](r, p.layout(p.m, p.k)))
+		r.Check(x.Data.Fill(r.Stream, 0))
 		r.Check(solver.LeastSquares(r.Stream, x.Matrix, a.Matrix, b.Matrix))
 		x.WantNoise("x", answer, tolerance[T]())
 		return
 	}
 	// The shortest solution of a*x = a*aᴴ*y is aᴴ*y.
-	l, noise := p.a(sweep.Full)
-	a, y := sweep.NewNoise[T](r, l, noise), sweep.NewNoise[T](r, p.layout(p.m, p.k), answer)
+	x, y := sweep.NewMatrix[T](r, p.layout(p.n, p.k)), sweep.NewNoise[T](r, p.layout(p.m, p.k), answer)
 	multiply(r, blas.ConjTrans, blas.NoTrans, a.Matrix, y.Matrix, x)
 	b := multiply(r, blas.NoTrans, blas.NoTrans, a.Matrix, x.Matrix, y)
 	r.Check(x.Data.Fill(r.Stream, 0))
