@@ -158,11 +158,10 @@ func runtimeCure(f *Facts, old string, out Finding) Finding {
 
 // dependencyCure is for an import that is absent, or there only in another version.
 func dependencyCure(f *Facts, lib Library, out Finding) Finding {
-	chain := lib.faultChain()
-	if len(chain) < 2 {
+	last, ok := lib.faultyImport()
+	if !ok {
 		return loaderCure(f, lib, out)
 	}
-	last := chain[len(chain)-1]
 	entry, _ := platforms.LookupFile(last.Name)
 	current := slices.ContainsFunc(entry.FileNames(platformOf(f), 0), func(name string) bool { return strings.EqualFold(name, last.Name) })
 	switch year := binfile.VisualCYear(last.Name); {

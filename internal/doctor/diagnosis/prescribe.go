@@ -53,7 +53,8 @@ func (f Finding) prescribe(facts *Facts, all []Finding) Finding {
 func script(f *Facts, cures []cure, d dialect) []string {
 	var lines []string
 	for _, c := range cures {
-		lines = slices.Concat(lines, []string{"# " + c.heading()}, c.allCommands(f, d))
+		lines = append(lines, "# "+c.heading())
+		lines = append(lines, c.allCommands(f, d)...)
 	}
 	return lines
 }
