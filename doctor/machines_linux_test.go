@@ -164,7 +164,7 @@ var machines = []machineCase{
 	{"HMM", both(code("cuInit=3"), file("/sys/module/nvidia_uvm/parameters/uvm_disable_hmm", "N\n")), fails("uvm-broken", "uvm_disable_hmm=1"), opens},
 	{"HMM already off", both(code("cuInit=3"), file("/sys/module/nvidia_uvm/parameters/uvm_disable_hmm", "Y\n")), fails("init-failed"), opens},
 	{"seccomp", both(code("cuInit=304"), func(w *world) { w.seccomp = true }), fails("sandbox-blocks-driver", "Seccomp: 2"), opens},
-	{"address limit", both(code("cuInit=2"), func(w *world) { w.wrapper = []string{testenv.Tool(w.t, "prlimit"), "--as=68719476736"} }), fails("address-space-limit", "64.0 GiB"), opens},
+	{"address limit", both(code("cuInit=2"), addressLimit), fails("address-space-limit", "64.0 GiB"), opens},
 	{"Fabric Manager", code("cuInit=802"), fails("fabric-manager", "nvidia-fabricmanager"), opens},
 	{"MPS", code("cuInit=805"), fails("mps-unavailable"), opens},
 	{"licence", code("cuDevicePrimaryCtxRetain=102"), fails("gpu-unlicensed"), opens},
@@ -229,10 +229,24 @@ var machines = []machineCase{
 		w.question.Library = "/opt/libdemo.so"
 		w.library(w.question.Library, "__thread char big[1<<20]; char *f(void) { return big; }", "-ftls-model=initial-exec")
 	}, fails("library-refused", "static TLS"), onlyHere},
+	{"larger than ulimit -v", both(oversized("1UL<<37"), addressLimit),
+		fails("library-refused", "only 64.0 GiB of address space", "ulimit -v unlimited"), onlyHere},
+	{"larger than any address space", oversized("1UL<<58"), fails("library-refused", "it did not load (the system says"), onlyHere},
 	{"hung driver", both(code("cuInit=hang"), func(w *world) { w.question.Timeout = 3 * time.Second }), fails("library-hung", "in cuInit"), onlyHere},
 	{"cache folder is a file", both(file("/opt/cache", ""), with("PURECUDA_CACHE_DIR=/opt/cache")), heals("cache-unusable"), onlyHere},
 	{"no Probe", with(noProbeVariable + "=1"), fails("probe-skipped", "doctor.Probe"), onlyHere},
 	{"no Probe, and files tell", both(with(noProbeVariable+"=1"), noDriver, driverIn(systemDir, "580.95.06")), fails("driver-version-mismatch", "[probe-skipped]"), onlyHere},
+}
+
+func addressLimit(w *world) { w.wrapper = []string{testenv.Tool(w.t, "prlimit"), "--as=68719476736"} }
+
+// oversized asks about a library with so many bytes of variables. Its static TLS and executable stack are not to blame.
+func oversized(bytes string) func(*world) {
+	return func(w *world) {
+		w.question.Library = "/opt/libdemo.so"
+		w.library(w.question.Library, "char big["+bytes+"]; __thread int n; int f(void) { return n; }",
+			"-ftls-model=initial-exec", "-Wl,-z,execstack")
+	}
 }
 
 func TestMachines(t *testing.T) { tryMachines(t, machines) }

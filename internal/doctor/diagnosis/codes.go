@@ -73,7 +73,7 @@ func byCode(f *Facts, step Step) []Finding {
 	case code == codeOutOfMemory && m.AddressLimit != 0 && step.Stage == StageInit:
 		return one(found(AddressSpaceLimit, AreaSystem, "the process may use only %s of address space, and the driver reserves more", number.Memory(m.AddressLimit)).
 			because("CUDA reserves addresses for all host and GPU memory, whether it uses them or not").
-			cure("lift the limit, here or in the settings of the job or service", liftAddressLimit))
+			with(addressLimitCure))
 	case code == codeOutOfMemory || code == codeUnavailable:
 		return one(deviceBusy(f, step))
 	case code == codeNotLicensed:

@@ -95,6 +95,8 @@ func overrideName(entry platforms.Library) string {
 func guessLoadAtStart(f *Facts, lib Library, out Finding) Finding {
 	const tunables = "GLIBC_TUNABLES"
 	switch lib.Reason {
+	case search.AddressLimit:
+		return out // loading it sooner may pass a trial, but only moves the shortage to later
 	case search.StaticTLS:
 		out = out.guess("have glibc reserve more thread-local storage", putFirst(f, tunables, "glibc.rtld.optional_static_tls=262144"))
 	case search.ExecStack:

@@ -67,6 +67,8 @@ func reasonCure(f *Facts, lib Library, bad Attempt, out Finding) (Finding, bool)
 	case search.StaticTLS:
 		return out.change("have it loaded as the program starts", putFirst(f, preloadVariable, bad.Path)).
 			orCure("build it without -ftls-model=initial-exec"), true
+	case search.AddressLimit:
+		return out.with(addressLimitCure), true
 	case search.Sanitizer:
 		out = out.cure("use a build without -fsanitize")
 		if bad.Other != "" {

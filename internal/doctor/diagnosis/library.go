@@ -292,6 +292,7 @@ func died(f *Facts, lib Library, step Step) Finding {
 	if preload != "" {
 		out = out.change("do without the preloaded library", unsetVariable(preloadVariable))
 	}
+	out = crashUnderAddressLimit(f, out)
 	switch {
 	case lib.Name != DriverName && lib.Name != nvmlName:
 		if step.Log != "" && (step.State == Exited || strings.HasPrefix(step.Message, "SIGABRT")) {

@@ -128,7 +128,7 @@ var manual = []struct {
 				{Step: "system", Path: `C:\ort\onnxruntime.dll`, Version: "1.26.0.0", Unreached: true},
 			}}))},
 		{LibraryNoExec, "The library lies on a file system that is mounted `noexec`.", about(broken("demo", LibraryNoExec, demo, "the file lies on a file system mounted noexec", ""))},
-		{LibraryRefused, "The system will not map the file: it may not be read, wants an executable stack, static TLS or a sanitizer, fails in its `DllMain`, or the Windows paging file is too small.",
+		{LibraryRefused, "The system will not map the file: it may not be read, wants an executable stack, static TLS or a sanitizer, fails in its `DllMain`, or finds no room under `ulimit -v` or in the Windows paging file.",
 			about(broken("demo", LibraryRefused, demo, "it asks for an executable stack", "link it with -z noexecstack"))},
 		{LibraryCrashed, "Loading or calling the library killed the process, or the library exited.", dies(Crashed, "SIGSEGV: segmentation violation")},
 		{LibraryHung, "Loading or calling the library did not return within the time limit.", dies(Hung, "no answer within 30s")},

@@ -53,7 +53,6 @@ type File struct {
 	NoDefaultLib bool  // DF_1_NODEFLIB: imports skip the cache and default folders
 	NoOpen       bool  // DF_1_NOOPEN: dlopen refuses it
 	ExecStack    bool  // it asks for an executable stack
-	StaticTLS    bool  // it needs static TLS space
 	TLSSize      int64 // the size of its PT_TLS segment
 
 	build   Build       // the part of Built's answer that only the headers give

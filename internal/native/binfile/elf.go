@@ -179,7 +179,6 @@ func (e *elfFile) readDynamic(r *reader, f *File, dynamic segment) {
 	f.Program = f.Program || flags1&elf.DF_1_PIE != 0
 	f.NoDefaultLib = flags1&elf.DF_1_NODEFLIB != 0
 	f.NoOpen = flags1&elf.DF_1_NOOPEN != 0
-	f.StaticTLS = elf.DynFlag(e.tags[elf.DT_FLAGS])&elf.DF_STATIC_TLS != 0
 }
 
 func (e *elfFile) string(r *reader, index uint64) string {

@@ -119,6 +119,7 @@ const (
 	SomeImportLacks    Reason = "some-import-lacks"
 	SomeFileForeign    Reason = "some-file-foreign"
 	NoCommit           Reason = "no-commit"
+	AddressLimit       Reason = "address-limit"
 	InitFailed         Reason = "init-failed"
 	InitCrashed        Reason = "init-crashed"
 	IllegalInstruction Reason = "illegal-instruction"

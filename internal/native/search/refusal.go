@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/purecuda/purecuda/internal/base/number"
 	"github.com/purecuda/purecuda/internal/native/dl"
 	"github.com/purecuda/purecuda/internal/native/sysinfo"
 )
@@ -52,8 +53,14 @@ func refusal(c *Candidate, err error) Fault {
 			return Fault{Reason: reason}
 		}
 	}
-	// A file's name, and the abbreviation, survive translation. The system names
-	// the file that it refuses, and many load well that ask for either thing.
+	if couldNotMap(err) {
+		if limit := sysinfo.AddressLimit(); limit != 0 {
+			return Fault{Reason: AddressLimit, Have: number.Memory(limit).String()}
+		}
+		return Fault{Reason: Unexplained}
+	}
+	// Many files load well that ask for static TLS or an executable stack, so only the one that the system
+	// names is blamed. Its name survives translation, and so does "TLS" in nearly every language.
 	for _, n := range c.Nodes() {
 		if n.Loaded || n.File == nil || !strings.Contains(err.Error(), filepath.Base(n.Path)) {
 			continue
@@ -62,11 +69,16 @@ func refusal(c *Candidate, err error) Fault {
 		switch {
 		case n.File.NoOpen:
 			return Fault{Reason: NoOpen, Name: n.Name}
-		case n.File.TLSSize > 0 && (n.File.StaticTLS && !n.File.ExecStack || saysTLS):
+		case n.File.TLSSize > 0 && saysTLS:
 			return Fault{Reason: StaticTLS, Name: n.Name, Want: strconv.FormatInt(n.File.TLSSize, 10)}
 		case n.File.ExecStack:
 			return Fault{Reason: ExecStack, Name: n.Name}
 		}
 	}
 	return Fault{Reason: Unexplained}
+}
+
+// couldNotMap reports whether glibc found no room for a file. No file shows that, so it takes glibc's English words.
+func couldNotMap(err error) bool {
+	return strings.Contains(err.Error(), "failed to map segment") || strings.Contains(err.Error(), "cannot map zero-fill pages")
 }

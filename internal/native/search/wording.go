@@ -126,6 +126,8 @@ var wordings = map[Reason]wording{
 	SomeImportLacks:   {DependencyVersion, "a library that it imports lacks a function", ""},
 	SomeFileForeign:   {WrongArch, "it, or a library that it imports, is not built for this machine", ""},
 	NoCommit:          {Refused, "Windows has no memory to commit for it", "enlarge the paging file"},
+	AddressLimit: {Refused, "it could not be mapped, and the process may use only {have} of address space",
+		"lift that limit, as ulimit -v unlimited does"},
 	InitFailed: {Refused, "its start-up code, or that of a library that it imports, failed",
 		"all its imports were found, so see what its DllMain and constructors need, or build it again"},
 	InitCrashed:        {Refused, "its start-up code, or that of a library that it imports, crashed on a bad address", rebuild},

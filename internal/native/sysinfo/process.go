@@ -24,6 +24,9 @@ func Getenv(key string) string {
 // StartLibraryPath returns LD_LIBRARY_PATH as the system's loader read it, when the process started.
 func StartLibraryPath() string { return startLibraryPath() }
 
+// AddressLimit returns the limit on this process's virtual memory in bytes, or 0 for none.
+func AddressLimit() uint64 { return addressLimit() }
+
 // CPU describes the processor.
 type CPU struct {
 	Model string `json:"model,omitempty"`

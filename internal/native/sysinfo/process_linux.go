@@ -37,5 +37,13 @@ var startLibraryPath = sync.OnceValue(func() string {
 	return value
 })
 
+func addressLimit() uint64 {
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_AS, &limit) != nil || limit.Cur >= 1<<62 {
+		return 0
+	}
+	return limit.Cur
+}
+
 // cpuModel returns the name of the first processor, where the kernel gives one.
 func cpuModel() string { return field(tree("").head("/proc/cpuinfo", 4096), "model name", ":") }

@@ -13,10 +13,7 @@ func variableName(name string) string { return name }
 
 func (f *Facts) readSystem() {
 	tree("").read(f, os.Getenv)
-	var limit syscall.Rlimit
-	if syscall.Getrlimit(syscall.RLIMIT_AS, &limit) == nil && limit.Cur < 1<<62 {
-		f.AddressLimit = limit.Cur
-	}
+	f.AddressLimit = AddressLimit()
 }
 
 // tree is the folder that stands for the root; tests use a recorded one.
