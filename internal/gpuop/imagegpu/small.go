@@ -1,7 +1,6 @@
 package imagegpu
 
 import (
-	"io"
 	"unsafe"
 
 	"github.com/purecuda/purecuda/cuda"
@@ -20,54 +19,45 @@ var smallColumns = [...]int{8, 8, 4} // for each pixel type
 // small is a module of one filter for one pixel type, with its kernel for each radius from 1.
 // A module for all three types would take too long to load.
 type small struct {
-	io.Closer
+	*cuda.Module
 	kernels [MaxSmallRadius]*cuda.Kernel
+}
+
+// smallFields is what the generated types of these modules, such as [Blur8], all consist of.
+type smallFields = struct {
+	modules                            [1]*cuda.Module
+	radius1, radius2, radius3, radius4 *cuda.Kernel
+}
+
+// newSmall takes the results of a generated loader.
+func newSmall[K ~smallFields](loaded *K, err error) (small, error) {
+	if err != nil {
+		return small{}, err
+	}
+	k := smallFields(*loaded)
+	return small{k.modules[0], [...]*cuda.Kernel{k.radius1, k.radius2, k.radius3, k.radius4}}, nil
 }
 
 type smallCache = attach.Cache[*cuda.Device, small]
 
 var (
 	blur8 = smallCache{Close: Unload[small], New: func(dev *cuda.Device) (small, error) {
-		k, err := LoadBlur8(dev)
-		if err != nil {
-			return small{}, err
-		}
-		return small{k, [...]*cuda.Kernel{k.radius1, k.radius2, k.radius3, k.radius4}}, nil
+		return newSmall(LoadBlur8(dev))
 	}}
 	blur16 = smallCache{Close: Unload[small], New: func(dev *cuda.Device) (small, error) {
-		k, err := LoadBlur16(dev)
-		if err != nil {
-			return small{}, err
-		}
-		return small{k, [...]*cuda.Kernel{k.radius1, k.radius2, k.radius3, k.radius4}}, nil
+		return newSmall(LoadBlur16(dev))
 	}}
 	blur32 = smallCache{Close: Unload[small], New: func(dev *cuda.Device) (small, error) {
-		k, err := LoadBlur32(dev)
-		if err != nil {
-			return small{}, err
-		}
-		return small{k, [...]*cuda.Kernel{k.radius1, k.radius2, k.radius3, k.radius4}}, nil
+		return newSmall(LoadBlur32(dev))
 	}}
 	morph8 = smallCache{Close: Unload[small], New: func(dev *cuda.Device) (small, error) {
-		k, err := LoadMorph8(dev)
-		if err != nil {
-			return small{}, err
-		}
-		return small{k, [...]*cuda.Kernel{k.radius1, k.radius2, k.radius3, k.radius4}}, nil
+		return newSmall(LoadMorph8(dev))
 	}}
 	morph16 = smallCache{Close: Unload[small], New: func(dev *cuda.Device) (small, error) {
-		k, err := LoadMorph16(dev)
-		if err != nil {
-			return small{}, err
-		}
-		return small{k, [...]*cuda.Kernel{k.radius1, k.radius2, k.radius3, k.radius4}}, nil
+		return newSmall(LoadMorph16(dev))
 	}}
 	morph32 = smallCache{Close: Unload[small], New: func(dev *cuda.Device) (small, error) {
-		k, err := LoadMorph32(dev)
-		if err != nil {
-			return small{}, err
-		}
-		return small{k, [...]*cuda.Kernel{k.radius1, k.radius2, k.radius3, k.radius4}}, nil
+		return newSmall(LoadMorph32(dev))
 	}}
 )
 
