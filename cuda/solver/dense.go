@@ -102,9 +102,7 @@ func (j *job[T]) loadAdjoint(a libcall.Layout) dense[T] {
 }
 
 func (j *job[T]) zero(d dense[T]) {
-	if j.err == nil {
-		j.err = d.buf.Fill(j.s, 0)
-	}
+	j.step(func() error { return d.buf.Fill(j.s, 0) })
 }
 
 // keepLower zeroes what lies above the diagonal of a square matrix.

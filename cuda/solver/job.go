@@ -114,9 +114,7 @@ func (j *job[T]) square(name string, m blas.Matrix[T]) libcall.Layout {
 
 // start checks the stream and the matrices for a job that waits for results.
 func (j *job[T]) start() {
-	if j.err == nil {
-		j.err = j.s.Do(func() error { return libcall.RefuseCapture(j.s) }, j.uses...)
-	}
+	j.step(func() error { return j.s.Do(func() error { return libcall.RefuseCapture(j.s) }, j.uses...) })
 }
 
 func alloc[U any, T blas.Number](j *job[T], n uint64) *cuda.Buffer[U] {
@@ -151,20 +149,16 @@ func (j *job[T]) step(f func() error) {
 }
 
 func (j *job[T]) cublas(f func(*blascall.Slot) error) {
-	if j.err == nil {
-		j.err = blascall.Handles.Do(j.s, f, j.uses...)
-	}
+	j.step(func() error { return blascall.Handles.Do(j.s, f, j.uses...) })
 }
 
 func (j *job[T]) cusolver(f func(handle) error) {
-	if j.err == nil {
-		j.err = libcall.CheckOpen(j.s) // on this goroutine, which may be a host function's
-	}
-	if j.err == nil {
-		j.err = libcall.OnSpareThread(j.s.Device(), func() error {
+	j.step(func() error { return libcall.CheckOpen(j.s) }) // on this goroutine, which may be a host function's
+	j.step(func() error {
+		return libcall.OnSpareThread(j.s.Device(), func() error {
 			return handles.Do(j.s, func(slot *libcall.Slot[handle]) error { return f(slot.Handle) }, j.uses...)
 		})
-	}
+	})
 }
 
 // workspace is the last arguments of a routine.
@@ -203,7 +197,5 @@ func (j *job[T]) routine(sizes func(h handle, device, host *uint64) error, run f
 
 // idle checks the stream and the matrices for a job with nothing to do.
 func (j *job[T]) idle() {
-	if j.err == nil {
-		j.err = libcall.CheckOpen(j.s, j.uses...)
-	}
+	j.step(func() error { return libcall.CheckOpen(j.s, j.uses...) })
 }

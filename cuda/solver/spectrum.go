@@ -65,9 +65,7 @@ func (j *job[T]) svd(a libcall.Layout, u, vt *libcall.Layout) []float64 {
 // direction returns the singular vectors of a column of the given length: the column scaled to 1, and 1.
 func (j *job[T]) direction(a dense[T], norm float64) (left, right dense[T]) {
 	right = j.newDense(1, 1)
-	if j.err == nil {
-		j.err = right.buf.Fill(j.s, 1)
-	}
+	j.step(func() error { return right.buf.Fill(j.s, 1) })
 	if norm == 0 { // any direction will do
 		j.copy(libcall.NoTrans, a.top(1).transposed(), right.transposed())
 		return a, right
