@@ -95,8 +95,14 @@ func multiply[T blas.Number](r *sweep.Rig, tA, tB blas.Transpose, a, b blas.Matr
 func system[T blas.Number](r *sweep.Rig, p problem, form sweep.Form) (a, b *sweep.Matrix[T]) {
 	l, noise := p.a(form)
 	a = sweep.NewNoise[T](r, l, noise)
-	x := sweep.NewNoise[T](r, p.layout(p.n, p.k), answer)
-	return a, multiply(r, blas.NoTrans, blas.NoTrans, a.Matrix, x.Matrix, sweep.NewMatrix[T](r, p.layout(p.m, p.k)))
+	_, b = knownSolution(r, p, a)
+	return a, b
+}
+
+// knownSolution returns the answer as x, and a*x as b.
+func knownSolution[T blas.Number](r *sweep.Rig, p problem, a *sweep.Matrix[T]) (x, b *sweep.Matrix[T]) {
+	x = sweep.NewNoise[T](r, p.layout(p.n, p.k), answer)
+	return x, multiply(r, blas.NoTrans, blas.NoTrans, a.Matrix, x.Matrix, sweep.NewMatrix[T](r, p.layout(p.m, p.k)))
 }
 
 func luCases() []sweep.Case {
@@ -152,8 +158,7 @@ func sweepFit[T blas.Number](r *sweep.Rig, p problem) {
 func checkFit[T blas.Number](r *sweep.Rig, p problem, l sweep.Layout, noise sweep.Noise) {
 	a := sweep.NewNoise[T](r, l, noise)
 	if p.m >= p.n {
-		x := sweep.NewNoise[T](r, p.layout(p.n, p.k), answer)
-		b := multiply(r, blas.NoTrans, blas.NoTrans, a.Matrix, x.Matrix, sweep.NewMatrix[T](r, p.layout(p.m, p.k)))
+		x, b := knownSolution(r, p, a)
 		r.Check(x.Data.Fill(r.Stream, 0))
 		r.Check(solver.LeastSquares(r.Stream, x.Matrix, a.Matrix, b.Matrix))
 		x.WantNoise("x", answer, tolerance[T]())
