@@ -23,7 +23,7 @@ func refinements(side int32) int {
 
 // refineTall takes one step for the solutions in the first rows of y.
 func (j *job[T]) refineTall(qr householder[T], y dense[T], a blas.Matrix[T], b libcall.Layout) {
-	residual := j.loadRightSides(b, qr.rows)
+	residual := j.load(b)
 	j.step(func() error {
 		return blas.Gemm(j.s, blas.NoTrans, blas.Trans, -1, y.top(qr.cols).transposedMatrix(), a, 1, residual.transposedMatrix())
 	})
@@ -40,11 +40,13 @@ func (j *job[T]) solveLongWide(x libcall.Layout, a blas.Matrix[T], la, b libcall
 	j.zero(sum)
 	// Dividing by R twice could leave the range of T, so w is kept times a power of two near the norm.
 	scale := math.Ldexp(1, math.Ilogb(qr.norm))
-	for range 1 + refinements(la.Cols) {
-		w := j.load(b) // and then the residual
-		j.step(func() error {
-			return blas.Gemm(j.s, blas.Trans, blas.Trans, -1, sum.transposedMatrix(), a, 1, w.transposedMatrix())
-		})
+	for round := range 1 + refinements(la.Cols) {
+		w := j.load(b)
+		if round > 0 { // later rounds solve for the residual
+			j.step(func() error {
+				return blas.Gemm(j.s, blas.Trans, blas.Trans, -1, sum.transposedMatrix(), a, 1, w.transposedMatrix())
+			})
+		}
 		j.solveR(qr, j.adjoint(), w)
 		j.step(func() error { return blas.Scale(j.s, fromReal[T](scale), w.buf) })
 		j.solveR(qr, libcall.NoTrans, w)
