@@ -26,6 +26,7 @@ var portable = map[string]func(*rig){
 	"LaunchAllocations":   checkLaunchAllocations,
 	"BadModules":          checkBadModules,
 	"Copies":              checkCopies,
+	"StagedCopy":          checkStagedCopy,
 	"Rectangles":          checkRectangles,
 	"Fill":                checkFill,
 	"Views":               checkViews,
