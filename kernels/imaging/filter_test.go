@@ -61,12 +61,18 @@ func onEachType(t *testing.T, bytes, words, floats func(*testing.T, *cuda.Stream
 	for name, test := range map[string]func(*testing.T, *cuda.Stream, *rand.Rand){"uint8": bytes, "uint16": words, "float32": floats} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s, err := dev.NewStream()
-			gputest.Check(t, err)
-			t.Cleanup(func() { gputest.Check(t, s.Close()) })
-			test(t, s, rand.New(rand.NewPCG(uint64(len(name)), 7)))
+			test(t, ownStream(t, dev), rand.New(rand.NewPCG(uint64(len(name)), 7)))
 		})
 	}
+}
+
+// ownStream gives a parallel test a stream to itself. When one thread waits for a stream while another
+// launches on it, compute-sanitizer 2025.3 now and then reports faults that did not happen, in C as in Go.
+func ownStream(t *testing.T, dev *cuda.Device) *cuda.Stream {
+	s, err := dev.NewStream()
+	gputest.Check(t, err)
+	t.Cleanup(func() { gputest.Check(t, s.Close()) })
+	return s
 }
 
 // shapes lie on both sides of the sizes of tiles and vectors.

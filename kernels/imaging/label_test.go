@@ -79,7 +79,7 @@ func testLabel[T Pixel](t *testing.T, s *cuda.Stream, rng *rand.Rand) {
 }
 
 func TestGPULabelPatterns(t *testing.T) {
-	s, rng := cudatest.Device(t).Stream(), rand.New(rand.NewPCG(8, 8))
+	dev, rng := cudatest.Device(t), rand.New(rand.NewPCG(8, 8))
 	shape := imagetest.Shape(1100, 1000, 2, 1) // more blocks than the block that sums them has threads
 	if testing.Short() {
 		shape = imagetest.Shape(100, 70, 2, 1)
@@ -94,6 +94,7 @@ func TestGPULabelPatterns(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			s := ownStream(t, dev)
 			h := imagetest.Make(shape, func(x, y, p, _ int) uint8 { return uint8(flag(set(x, y, p))) })
 			for _, touch := range connectivities {
 				checkLabel(t, s, name, h, touch, 0)
